@@ -1,0 +1,1 @@
+"""The record of every run: SQL tables and the image store."""

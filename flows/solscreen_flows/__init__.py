@@ -1,0 +1,1 @@
+"""Joins bench, vision and store into Prefect flows."""

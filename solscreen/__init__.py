@@ -1,0 +1,1 @@
+"""Solubility screening by the excess-solvent method."""

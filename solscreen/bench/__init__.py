@@ -1,0 +1,1 @@
+"""Pumps, stirrers, cameras and the benches made of them."""

@@ -1,0 +1,99 @@
+"""What a titration asks of each kind of device. A driver needs no base class.
+
+A driver's constructor touches no hardware; it connects on first use.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from solscreen.errors import SolscreenError
+
+
+class DeviceError(SolscreenError):
+    """A device failed or refused. The message names it and says what to check."""
+
+
+class Device(Protocol):
+    def check(self) -> str:
+        """Talk to the device, moving nothing, and describe it in a line."""
+
+    def close(self) -> None:
+        """Let go of the connection. Never raises."""
+
+
+@dataclass(frozen=True)
+class Stroke:
+    """One bounded pump command, ready to go. It is stored before the pump moves."""
+
+    ml: float
+    """What the pump will deliver: never more than was asked for."""
+    mark: str = ""
+    """Whatever the driver needs to tell later, in a new process, how far the stroke got."""
+    partial: bool = False
+    """The dose is larger than one stroke, so another must follow."""
+
+
+class Pump(Device, Protocol):
+    @property
+    def smallest_ml(self) -> float:
+        """The least that it can meter."""
+
+    def select(self, solvent: str) -> None:
+        """Get this solvent into the line, priming to waste if need be. Safe to repeat."""
+
+    def ready(self, ml: float) -> Stroke:
+        """Check, refill and program for a dose. Nothing reaches the vial; safe to repeat."""
+
+    def deliver(self, stroke: Stroke) -> float:
+        """Run the stroke once and return the mL delivered.
+
+        After an error of any kind the volume is unknown until `delivered` tells it.
+        """
+
+    def delivered(self, stroke: Stroke) -> float | None:
+        """How much of a stroke in doubt reached the vial, or None if the pump cannot tell.
+
+        The pump is at rest when this returns.
+        """
+
+    def stop(self) -> None:
+        """Halt at once, leaving what `delivered` needs. Never sleeps on the clock."""
+
+
+class Stirrer(Device, Protocol):
+    def start_stirring(self) -> None: ...
+
+    def stop_stirring(self) -> None:
+        """Never sleeps on the clock."""
+
+
+class Heater(Device, Protocol):
+    def heat_to(self, celsius: float) -> None:
+        """Return once the sample is at this temperature, and hold it. Safe to repeat."""
+
+    def temperature_c(self) -> float: ...
+
+    def heater_off(self) -> None:
+        """Never sleeps on the clock."""
+
+
+class Camera(Device, Protocol):
+    def capture(self) -> bytes:
+        """The bytes of an image file, exposed after this call began."""
+
+
+class Balance(Device, Protocol):
+    def tare(self) -> None: ...
+
+    def weigh_mg(self) -> float: ...
+
+
+class Arm(Device, Protocol):
+    def move_to_view(self, view: int) -> None:
+        """Hold the camera at a taught viewpoint: 0 is the usual one, and the list wraps round."""
+
+    def recover(self) -> None:
+        """Clear a reflex stop. Called only on an operator's word."""
+
+    def stop(self) -> None:
+        """Never sleeps on the clock."""

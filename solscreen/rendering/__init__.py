@@ -1,0 +1,1 @@
+"""Draws photographs of vials, for the simulator and for training."""

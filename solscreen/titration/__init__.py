@@ -1,0 +1,1 @@
+"""The rules of a titration, as plain Python with no I/O."""

@@ -1,0 +1,38 @@
+"""What a backend says about one photograph."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+Box = tuple[int, int, int, int]
+"""x0, y0, x1, y1 in pixels of the upright image."""
+
+FAINT_SOLID = 0.15
+"""On the scale of `Verdict.solid`, anything below this is a trace."""
+
+
+class State(StrEnum):
+    DISSOLVED = "dissolved"
+    UNDISSOLVED = "undissolved"
+    UNSURE = "unsure"
+    UNUSABLE = "unusable"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    state: State
+    detail: Literal["cloudy", "particles"] | None = None
+    reason: str | None = None
+    """Why the photograph is unusable or the backend unsure, in words for the operator."""
+    p_dissolved: float | None = None
+    box: Box | None = None
+    solid: float | None = None
+    """How much solid is in sight, whatever the fill level: 0 for none, about 1 for a bed that
+    covers the vial's floor, and more for more."""
+    features: Mapping[str, float] = field(default_factory=dict)
+    vector: Sequence[float] = ()
+
+
+def unusable(reason: str) -> Verdict:
+    return Verdict(State.UNUSABLE, reason=reason)

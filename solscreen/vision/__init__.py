@@ -1,0 +1,1 @@
+"""Backends that judge a photograph of a vial."""

@@ -1,0 +1,34 @@
+"""What every backend offers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solscreen.titration.verdict import Verdict
+
+Pixels = NDArray[np.uint8]
+"""An upright RGB image: height × width × 3."""
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    backend: str
+    version: str
+    """A hash of the fitted weights, so that two different models never share a version."""
+    card: Mapping[str, Any]
+    """What the model was fitted on and how it scored; plain JSON."""
+
+
+class Backend(Protocol):
+    @property
+    def model(self) -> ModelInfo: ...
+
+    def judge(self, pixels: Pixels, *, follow: bool = False) -> Verdict:
+        """Judge one photograph.
+
+        With `follow`, it is the next frame of one run, and the backend may keep the last
+        frame's box for as long as the scene has not moved.
+        """
