@@ -1,0 +1,100 @@
+"""A solid dissolving in a stirred vial."""
+
+import io
+import math
+from dataclasses import dataclass
+
+from PIL import Image
+
+from solscreen.rendering.contents import WHITE, Colour, Contents
+
+REFERENCE_C = 25.0
+ENTHALPY_J_MOL = 25_000.0
+"""Assumed for every solute; typical of a small organic molecule."""
+_GAS_CONSTANT = 8.314
+_UNSTIRRED_SHARE = 0.05
+_COLOUR_MG_ML = 10.0
+
+
+@dataclass(frozen=True)
+class Sample:
+    mass_mg: float
+    solubility_mg_ml: float
+    """At 25 °C, per mL of solvent."""
+    grain_um: float = 150.0
+    rate_per_s: float = 0.1
+    """The share of the solid that would dissolve each second at first, in plenty of solvent."""
+    colour: Colour = WHITE
+
+    def solubility_at(self, celsius: float) -> float:
+        """By van 't Hoff's equation."""
+        change = 1 / (REFERENCE_C + 273.15) - 1 / (celsius + 273.15)
+        return self.solubility_mg_ml * math.exp(ENTHALPY_J_MOL / _GAS_CONSTANT * change)
+
+
+@dataclass
+class Vial:
+    sample: Sample
+    seed: int = 0
+    temperature_c: float = REFERENCE_C
+    liquid_ml: float = 0.0
+    dissolved_mg: float = 0.0
+    suspended: float = 0.0
+    stirring: bool = False
+    stirs: int = 0
+    photographs: int = 0
+
+    @property
+    def solid_mg(self) -> float:
+        return self.sample.mass_mg - self.dissolved_mg
+
+    def add(self, ml: float) -> None:
+        self.liquid_ml += ml
+
+    def advance(self, seconds: float, stirring: bool) -> None:
+        self.stirs += stirring and not self.stirring
+        self.stirring = stirring
+        if stirring:
+            self.suspended = 0.9
+        else:
+            # Stokes' law: settling speed goes with the square of the grain's size.
+            self.suspended *= math.exp(-seconds / 8 * (self.sample.grain_um / 150) ** 2)
+        self._dissolve(seconds * (1 if stirring else _UNSTIRRED_SHARE))
+
+    def _dissolve(self, seconds: float) -> None:
+        """Noyes and Whitney's law for shrinking grains: slow when few are left or near saturation."""
+        mass = self.sample.mass_mg
+        saturated_mg = self.sample.solubility_at(self.temperature_c) * self.liquid_ml
+        self.dissolved_mg = min(self.dissolved_mg, saturated_mg)
+        while seconds > 0 and self.dissolved_mg < min(mass, saturated_mg * (1 - 1e-9)):
+            step = min(seconds, 0.5)
+            seconds -= step
+            surface = mass ** (1 / 3) * self.solid_mg ** (2 / 3)
+            share = -math.expm1(-self.sample.rate_per_s * surface * step / saturated_mg)
+            gain = (saturated_mg - self.dissolved_mg) * share
+            self.dissolved_mg = min(mass, self.dissolved_mg + gain)
+
+    def photograph(self) -> bytes:
+        from solscreen.rendering.render import render
+        from solscreen.rendering.scene import bench_scene
+
+        self.photographs += 1
+        noise_seed = self.seed * 1_000_003 + self.photographs
+        pixels = render(bench_scene(self.seed), self._contents(), noise_seed).pixels
+        file = io.BytesIO()
+        Image.fromarray(pixels).save(file, "JPEG", quality=90)
+        return file.getvalue()
+
+    def _contents(self) -> Contents:
+        strength = -math.expm1(-self.dissolved_mg / max(self.liquid_ml, 1e-6) / _COLOUR_MG_ML)
+        red, green, blue = (1 - 0.8 * strength * (1 - part) for part in self.sample.colour)
+        return Contents(
+            liquid_ml=self.liquid_ml,
+            solid_mg=self.solid_mg,
+            grain_um=self.sample.grain_um,
+            suspended=self.suspended,
+            solid_colour=self.sample.colour,
+            liquid_colour=(red, green, blue),
+            stirring=self.stirring,
+            layout_seed=self.seed * 1_000_003 + self.stirs,
+        )

@@ -1,0 +1,70 @@
+"""Looks a name up in the offline tables of `chemicals` and `thermo`."""
+
+import re
+from dataclasses import replace
+from functools import cache
+
+from solscreen.titration.compound import Compound
+
+KELVIN = 273.15
+
+# Bench shorthand that the tables lack, or take for something else.
+_SHORTHAND = {
+    "2-methf": "96-47-9",
+    "acn": "75-05-8",
+    "acoh": "64-19-7",
+    "ch2cl2": "75-09-2",
+    "dcm": "75-09-2",
+    "di water": "7732-18-5",
+    "deionised water": "7732-18-5",
+    "dioxane": "123-91-1",
+    "dma": "127-19-5",
+    "dmac": "127-19-5",
+    "dme": "110-71-4",
+    "et2o": "60-29-7",
+    "ipa": "67-63-0",
+    "iproh": "67-63-0",
+    "mek": "78-93-3",
+    "mibk": "108-10-1",
+    "tea": "121-44-8",
+    "thf": "109-99-9",
+}
+
+# B1, 7a or AB-1234 is the lab's own, even where a catalogue lists the same code for something.
+_LAB_CODE = re.compile(r"[a-z]{1,2}|[a-z]?\d+[a-z]?(?<!h2o)(?<!d2o)|[a-z]+[-_ ]\d+[a-z]?")
+
+
+@cache
+def identify(name: str) -> Compound:
+    """Matches whole names and CAS numbers only: a formula may stand for several isomers."""
+    from chemicals.identifiers import check_CAS, get_pubchem_db
+
+    wanted = _SHORTHAND.get(name.casefold(), name.casefold())
+    if _LAB_CODE.fullmatch(wanted):
+        return Compound(name)
+    tables = get_pubchem_db()
+    found = tables.search_CAS(wanted) if check_CAS(wanted) else tables.search_name(wanted)
+    if not found:
+        return Compound(name)
+    return Compound(name, found.common_name, found.CASs, found.MW)
+
+
+def identify_solvent(name: str, celsius: float) -> Compound:
+    solvent = identify(name)
+    if solvent.cas is None or solvent.molar_mass_g_mol is None:
+        return solvent
+    from chemicals import Tb, Tm
+    from thermo import VolumeLiquid
+
+    melting_k, boiling_k = Tm(solvent.cas), Tb(solvent.cas)
+    m3_per_mol = VolumeLiquid(CASRN=solvent.cas).T_dependent_property(celsius + KELVIN)
+    return replace(
+        solvent,
+        density_g_ml=solvent.molar_mass_g_mol / (m3_per_mol * 1e6) if m3_per_mol else None,
+        melting_c=round(melting_k - KELVIN, 2) if melting_k else None,
+        boiling_c=round(boiling_k - KELVIN, 2) if boiling_k else None,
+    )
+
+
+def same_compound(a: str, b: str) -> bool:
+    return a.casefold() == b.casefold() or identify(a).key == identify(b).key

@@ -1,0 +1,106 @@
+"""The one reader for tables that people type or save from a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from solscreen.errors import BadInput
+
+MAX_TABLE_BYTES = 20_000_000
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
+_COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str
+    """The file and line, for messages."""
+    cells: Mapping[str, str]
+    decimal_mark: str | None
+    """The mark that the table's other numbers show it to use, if they agree on one."""
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def number(self, column: str) -> float:
+        text = self[column]
+        if not _NUMBER.fullmatch(text):
+            raise BadInput(f"{self.place}: {column} must be a number, not {text!r}.")
+        if _COULD_BE_THOUSANDS.fullmatch(text) and text[-4] != self.decimal_mark:
+            raise BadInput(
+                f"{self.place}: {column} {text!r} could be a decimal or a number of thousands. "
+                "Write it with no thousands separator, and use one decimal mark throughout."
+            )
+        return float(text.replace(",", "."))
+
+
+def read_table(path: Path, required: Sequence[str]) -> list[Row]:
+    """The rows under the first line that names every required column."""
+    text = _read_text(path)
+    for separator in ",;\t|":
+        lines = _lines(path, text, separator)
+        for _, cells in lines:
+            header = [_column_name(cell) for cell in cells]
+            if set(required) <= set(header):
+                return _rows(path, header, list(lines), separator)
+    raise BadInput(f"{path} has no header line with the columns {', '.join(required)}.")
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise BadInput(f"{path} is over the limit of {MAX_TABLE_BYTES // 10**6} MB.")
+        data = path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None:
+        raise BadInput(f"{path} is not a text table. Save it as CSV.")
+    return str(text)
+
+
+def _lines(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if any(stripped := [cell.strip() for cell in cells]):
+                yield reader.line_num, stripped
+    except csv.Error as error:
+        raise BadInput(f"{path}, line {reader.line_num}: {error}.") from error
+
+
+def _column_name(heading: str) -> str:
+    """`Volume (mL)` and `volume_ml` are the same column."""
+    return "_".join(re.findall(r"[^\W_]+", heading.casefold()))
+
+
+def _rows(
+    path: Path, header: list[str], lines: list[tuple[int, list[str]]], separator: str
+) -> list[Row]:
+    if twice := {name for name in header if name and header.count(name) > 1}:
+        raise BadInput(f"{path} has more than one column named {', '.join(sorted(twice))}.")
+    mark = _decimal_mark([cell for _, cells in lines for cell in cells], separator)
+    rows = []
+    for number, cells in lines:
+        place = f"{path}, line {number}"
+        if any(cells[len(header) :]):
+            raise BadInput(
+                f"{place} has more cells than the header. Put quotes around a value with "
+                f"{separator!r} in it."
+            )
+        rows.append(Row(place, dict(zip(header, cells, strict=False)), mark))
+    return rows
+
+
+def _decimal_mark(cells: list[str], separator: str) -> str | None:
+    plain = [c for c in cells if _NUMBER.fullmatch(c) and not _COULD_BE_THOUSANDS.fullmatch(c)]
+    marks = {mark for mark in ".," for cell in plain if mark in cell}
+    if not marks and separator == ",":
+        return "."
+    return marks.pop() if len(marks) == 1 else None

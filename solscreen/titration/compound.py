@@ -1,0 +1,56 @@
+"""A solute or solvent, with whatever is known about it."""
+
+from dataclasses import dataclass
+
+from solscreen.errors import BadInput
+
+BOILING_MARGIN_C = 10.0
+
+
+@dataclass(frozen=True)
+class Compound:
+    name: str
+    """As the user gave it."""
+    resolved_name: str | None = None
+    cas: str | None = None
+    molar_mass_g_mol: float | None = None
+    density_g_ml: float | None = None
+    """Of the liquid, at the run's temperature."""
+    melting_c: float | None = None
+    boiling_c: float | None = None
+
+    @property
+    def key(self) -> str:
+        """Equal for two names of one compound."""
+        return self.cas or self.name.casefold()
+
+
+def check_liquid(solvent: Compound, celsius: float) -> None:
+    if solvent.boiling_c is not None and celsius >= solvent.boiling_c:
+        raise BadInput(
+            f"{solvent.name} boils at {solvent.boiling_c:.1f} °C, so it cannot be used at "
+            f"{celsius:g} °C."
+        )
+    if solvent.melting_c is not None and celsius <= solvent.melting_c:
+        raise BadInput(
+            f"{solvent.name} freezes at {solvent.melting_c:.1f} °C, so it cannot be used at "
+            f"{celsius:g} °C."
+        )
+
+
+def may_heat(solvent: Compound, celsius: float) -> bool:
+    return solvent.boiling_c is not None and celsius <= solvent.boiling_c - BOILING_MARGIN_C
+
+
+def check_heating(solvent: Compound, celsius: float) -> None:
+    if may_heat(solvent, celsius):
+        return
+    if solvent.boiling_c is None:
+        raise BadInput(
+            f"The boiling point of {solvent.name} is not known, so it will not be heated. "
+            "Give its full name or CAS number."
+        )
+    raise BadInput(
+        f"{celsius:g} °C is too hot: {solvent.name} boils at {solvent.boiling_c:.1f} °C and is "
+        f"heated to at most {BOILING_MARGIN_C:g} °C below that."
+    )

@@ -1,0 +1,97 @@
+"""From the bytes that a camera or phone saved to upright RGB pixels."""
+
+import io
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageOps
+
+from solscreen.errors import BadInput
+from solscreen.vision.backend import Pixels
+
+MAX_PIXELS = 210_000_000
+"""Enough for a 200-megapixel phone."""
+MAX_BYTES = 500_000_000
+WORKING_PIXELS = 13_000_000
+"""Larger photographs are shrunk to this or less before a backend sees them."""
+
+_FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP"]
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = None  # `_open` holds the limit, with a message that states it.
+
+
+class UnreadableImage(BadInput):
+    pass
+
+
+@dataclass(frozen=True)
+class Photo:
+    pixels: Pixels
+    width: int
+    height: int
+    """The upright size as saved, which is larger than that of `pixels` if they were shrunk."""
+
+
+def decode(data: bytes) -> Pixels:
+    return read_photo(data).pixels
+
+
+def read_photo(data: bytes) -> Photo:
+    if not data:
+        raise UnreadableImage("the file is empty")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Pillow remarks on odd metadata.
+            return _upright(_open(data))
+    except Image.UnidentifiedImageError as error:
+        raise UnreadableImage("not a JPEG, PNG, TIFF, WebP, HEIC or BMP image") from error
+    except UnreadableImage:
+        raise
+    except Exception as error:  # Each of Pillow's decoders has its own errors.
+        raise UnreadableImage(f"the image is damaged or cut short ({error})") from error
+
+
+def _open(data: bytes) -> Image.Image:
+    image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    if image.width * image.height > MAX_PIXELS:
+        raise UnreadableImage(
+            f"{image.width} × {image.height} pixels is over the limit of "
+            f"{MAX_PIXELS // 10**6} megapixels"
+        )
+    return image
+
+
+def _upright(image: Image.Image) -> Photo:
+    longer, shorter = max(image.size), min(image.size)
+    shrink = _shrink_factor(image)
+    image.draft("RGB", (max(1, image.width // shrink), max(1, image.height // shrink)))
+    ImageOps.exif_transpose(image, in_place=True)
+    width, height = (longer, shorter) if image.width > image.height else (shorter, longer)
+    image = _eight_bit(image)
+    return Photo(np.array(_opaque(image.reduce(_shrink_factor(image)))), width, height)
+
+
+def _shrink_factor(image: Image.Image) -> int:
+    return int(np.ceil(np.sqrt(image.width * image.height / WORKING_PIXELS)))
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I") or image.mode == "F":
+        # Pillow would clip deep greys at 255. Cameras fill 10, 12, 14 or 16 of the bits.
+        levels = np.asarray(image)
+        top = float(levels.max())
+        full = next((n for n in (1, 255, 1023, 4095, 16383, 65535) if top <= n), top)
+        scaled = np.multiply(levels, 255 / full, dtype=np.float32)
+        return Image.fromarray(scaled.clip(0, 255, out=scaled).astype(np.uint8))
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    return image if image.mode in (mode, "L") else image.convert(mode)
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    if image.mode != "RGBA":
+        return image if image.mode == "RGB" else image.convert("RGB")
+    backdrop = Image.new("RGB", image.size)
+    backdrop.paste(image, mask=image)
+    return backdrop
