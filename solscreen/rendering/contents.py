@@ -22,3 +22,5 @@ class Contents:
     stirring: bool = False
     layout_seed: int = 0
     """Where grains, droplets and the stir bar lie. Stirring changes it."""
+    translucency: float = 0.0
+    """From 0 for an opaque powder to 1 for crystals that almost match the liquid."""

@@ -1,0 +1,84 @@
+"""What clings to the wall without being solid: droplets, mist, bubbles, ink and labels."""
+
+import cv2
+import numpy as np
+
+from solscreen.rendering.chance import any_hue, grey, scribble, stream
+from solscreen.rendering.paint import Field, blur, paint, rgb, unit
+from solscreen.rendering.view import View
+
+_SUBPIXEL_BITS = 3
+
+
+def draw_droplets(canvas: Field, view: View, dry_wall: Field, layout_seed: int) -> None:
+    rng = stream("droplets", view.scene.seed, layout_seed)
+    vial = view.vial
+    if vial.condensation:
+        mist = unit(0.5 + 0.35 * view.mottle(rng, 10)) * (1 + 0.35 * view.mottle(rng, 0.35))
+        paint(canvas, view.white, dry_wall * mist * 0.4 * vial.condensation)
+    count = round(130 * vial.wetness**1.5)
+    x = vial.bore * 0.95 * np.sin(rng.uniform(-1.4, 1.4, count))
+    y = vial.foot + (vial.body_height - 4) * rng.random(count) ** 1.4
+    radius = (0.2 + 0.3 * vial.wetness) * rng.lognormal(0, 0.5, count).clip(0.3, 2.5)
+    width = radius * np.sqrt(1 - (x / vial.radius) ** 2)
+    _draw_beads(canvas, view, dry_wall, x, y, width, radius * rng.uniform(0.9, 1.7, count))
+
+
+def draw_bubbles(canvas: Field, view: View, liquid: Field, level: float, layout_seed: int) -> None:
+    rng = stream("bubbles", view.scene.seed, layout_seed)
+    vial = view.vial
+    x = vial.bore * rng.uniform(-0.85, 0.85, vial.bubbles)
+    y = vial.foot + (level - vial.foot) * rng.uniform(0.2, 1.4, vial.bubbles).clip(max=1)
+    radius = rng.uniform(0.35, 0.9, vial.bubbles)
+    _draw_beads(canvas, view, liquid, x, y - view.toe / 2, radius, radius)
+
+
+def _draw_beads(
+    canvas: Field, view: View, where: Field, x: Field, y: Field, width: Field, height: Field
+) -> None:
+    """Each bead is a lens: clear in the middle, with a dark rim, a bright arc and a glint."""
+    if not x.size:
+        return
+    dark, bright = np.zeros((2, *view.shape), np.uint8)
+    beads = np.stack([*view.locate(x, y), width * view.scale, height * view.scale], axis=1)
+    for index, (column, row, a, b) in enumerate((beads * 2**_SUBPIXEL_BITS).astype(int).tolist()):
+        start, shine = 20 - 50 * view.scene.light.side + index * 37 % 50, 70 + index * 53 % 150
+        style = (1, cv2.LINE_AA, _SUBPIXEL_BITS)
+        cv2.ellipse(dark, (column, row), (a, b), 0, 0, 360, 255, *style)
+        cv2.ellipse(bright, (column, row), (a, b), 0, start, start + 120, shine, *style)
+        cv2.circle(bright, (column, row - b // 2), a // 5, shine + 35, *style)
+    soften = 0.08 * view.scale
+    strength = where * (min(1.0, view.scale / 5) / 255)
+    paint(canvas, 0.0, blur(dark, 2 * soften) * strength * 0.35)
+    paint(canvas, view.lamp, blur(bright, soften) * strength * (0.3 + view.scene.light.sparkle))
+
+
+def marking(view: View) -> tuple[Field, Field]:
+    """The colour and the cover of what is written or stuck on the near wall."""
+    rng = stream("marking", view.scene.seed)
+    vial = view.vial
+    colour = rgb(any_hue(rng, (0.7, 1.0), (0.0, 0.5)))
+    cover = np.zeros(view.shape, np.float32)
+    height = vial.body_height * rng.uniform(0.45, 0.75)
+    if vial.marking == "graduations":
+        spacing = rng.uniform(3, 8)
+        ticks = view.line(view.front % spacing - spacing / 2, 0.16)
+        cover = ticks * view.edge(rng.uniform(1.5, 4) - np.abs(view.x - rng.uniform(-6, 6)))
+        cover *= (view.front > 5) & (view.front < vial.body_height - 6)
+        colour = view.white if rng.random() < 0.6 else colour
+    elif vial.marking == "writing":
+        cover = _writing(view, scribble(rng), height * rng.uniform(0.3, 1.0))
+    elif vial.marking == "label":
+        cover = view.edge(vial.body_height * rng.uniform(0.08, 0.17) - np.abs(view.front - height))
+        cover *= view.edge(rng.uniform(0.3, 1.3) - view.across * rng.choice([-1, 1]).item())
+        paper = view.lamp * rgb(grey(rng, 0.7, 1.0)) * (0.65 + 0.35 * view.chord)
+        colour = paper + (colour - paper) * _writing(view, scribble(rng), height - 2)
+    return colour, cover * view.glass
+
+
+def _writing(view: View, text: str, height: float) -> Field:
+    strokes = np.zeros(view.shape, np.uint8)
+    corner = (int(view.origin[0] - 9 * view.scale), int(view.origin[1] - height * view.scale))
+    font, thickness = cv2.FONT_HERSHEY_SCRIPT_SIMPLEX, max(1, round(0.5 * view.scale))
+    cv2.putText(strokes, text, corner, font, 0.2 * view.scale, 230, thickness, cv2.LINE_AA)
+    return strokes * np.float32(1 / 255)

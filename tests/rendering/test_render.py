@@ -1,0 +1,98 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import cv2
+import numpy as np
+import pytest
+
+from solscreen.rendering.contents import Contents
+from solscreen.rendering.render import render, render_background
+from solscreen.rendering.sampling import random_contents
+from solscreen.rendering.scene import Camera, bench_scene, random_scene
+
+# Level with the foot and far away, so that 1 mm is 6 pixels everywhere.
+SQUARE_ON = replace(bench_scene(0), camera=Camera(640, 480, 6.0, (320, 420), 0.0, distance_mm=1e6))
+
+
+def liquid_depth_mm(contents):
+    return render(SQUARE_ON, contents, 0).liquid_mask[:, 320].sum() / 6
+
+
+def test_the_same_seeds_give_the_same_bytes_and_another_noise_seed_only_adds_noise():
+    first, again, other = (render(bench_scene(1), Contents(3, 20), seed) for seed in (5, 5, 6))
+    assert np.array_equal(first.pixels, again.pixels)
+    assert 0.5 < cv2.absdiff(first.pixels, other.pixels).mean() < 5
+
+
+def test_the_box_holds_the_body_without_the_neck():
+    assert render(SQUARE_ON, Contents(5, 0), 0).box == pytest.approx(
+        (320 - 82.5, 420 - 300, 320 + 82.5, 420), abs=1
+    )
+
+
+def test_the_background_differs_only_around_the_vial():
+    with_vial = render(SQUARE_ON, Contents(5, 500), 3).pixels
+    change = cv2.absdiff(with_vial, render_background(SQUARE_ON, 3))
+    assert change[:, :215].max() == change[:, 425:].max() == 0
+    assert change[400, 260:380].mean() > 50
+
+
+@pytest.mark.parametrize("volume_ml", [1, 5, 20])
+def test_each_millilitre_is_two_millimetres_deep(volume_ml):
+    assert liquid_depth_mm(Contents(volume_ml, 0)) == pytest.approx(2 * volume_ml, abs=0.25)
+
+
+def test_solid_raises_the_level():
+    rise = liquid_depth_mm(Contents(5, 1400)) - liquid_depth_mm(Contents(5, 0))
+    assert rise == pytest.approx(2, abs=0.1)
+
+
+@pytest.mark.parametrize("volume_ml", [0, 1, 12])
+def test_more_solid_hides_more(volume_ml):
+    hidden = [
+        render(bench_scene(2), Contents(volume_ml, mass_mg), 0).solid_mask.sum()
+        for mass_mg in (0, 0.1, 0.5, 2, 10, 50, 100, 500, 4000)
+    ]
+    assert all(less < more for less, more in pairwise(hidden))
+
+
+def test_colour_is_not_solid():
+    blue = render(SQUARE_ON, Contents(10, 0, liquid_colour=(0.1, 0.4, 1.0)), 0)
+    red_level, _, blue_level = blue.pixels[blue.liquid_mask > 0.9].mean(axis=0)
+    assert blue_level > 1.5 * red_level
+    assert not blue.solid_mask.any()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_half_a_milligram_shows_on_the_bench_and_a_trace_does_not(seed):
+    def brightening(mass_mg):
+        clear = Contents((1, 1.5, 4, 19)[seed % 4], 0, suspended=0.3, layout_seed=seed)
+        before, after = (
+            render(bench_scene(seed), contents, 0).pixels.mean(axis=2)
+            for contents in (clear, replace(clear, solid_mg=mass_mg))
+        )
+        return after - before
+
+    assert (brightening(0.5) > 60).sum() > 100
+    assert brightening(0.05).max() < 12
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_contents_fit_any_scene(seed):
+    picture = render(random_scene(seed), random_contents(seed), seed)
+    x0, y0, x1, y1 = picture.box
+    assert picture.pixels.dtype == np.uint8
+    for mask in (picture.liquid_mask, picture.solid_mask):
+        assert (mask.shape, mask.dtype) == (picture.pixels.shape[:2], np.float32)
+        assert 0 <= mask.min() <= mask.max() <= 1.0001
+        assert mask[y0:y1, x0:x1].sum() >= 0.95 * mask.sum()
+
+
+def test_training_contents_are_mixed_and_colour_says_nothing_about_solid():
+    samples = [random_contents(seed) for seed in range(1000)]
+    clear = [c for c in samples if not c.solid_mg and c.liquid_ml >= 0.8]
+    with_solid = [c for c in samples if c.solid_mg]
+    assert len(clear) == pytest.approx(450, abs=50)
+    assert len(with_solid) == pytest.approx(470, abs=50)
+    for group in (clear, with_solid):
+        assert np.mean([min(c.liquid_colour) < 1 for c in group]) == pytest.approx(0.5, abs=0.07)
