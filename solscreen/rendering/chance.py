@@ -32,6 +32,12 @@ def grey(rng: Generator, low: float, high: float) -> Colour:
     return any_hue(rng, (0.0, 0.12), (low, high))
 
 
+def lamp_colour(rng: Generator) -> Colour:
+    """From warm to cold."""
+    warmth = rng.uniform(-0.22, 0.18)
+    return 1 + min(warmth, 0), 1 - 0.35 * abs(warmth), 1 - max(warmth, 0)
+
+
 def lab_colour(rng: Generator) -> Colour:
     """Most things in a lab are black, white or grey."""
     shades = [grey(rng, 0.03, 0.2), grey(rng, 0.2, 0.7), grey(rng, 0.7, 0.98)]

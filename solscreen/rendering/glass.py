@@ -42,12 +42,16 @@ def draw_foot(canvas: Field, view: View, immersed: float) -> None:
     vial, sparkle = view.vial, view.scene.light.sparkle
     far = view.height_at(-vial.radius * view.chord * (1 - immersed * rng.uniform(0.75, 1.1)))
     base = view.glass * step(vial.foot - far, 0.8)
-    paint(canvas, view.white, base * rng.uniform(0.0, 0.22) * sparkle * view.glints(rng, 6))
+    paint(canvas, view.white, base * rng.uniform(0.0, 0.3) * sparkle * view.glints(rng, 6))
     dark = view.line(view.above_base - 0.2, 0.3) + view.line(view.above_base - vial.foot, 0.3)
     dark += view.line(far - vial.foot + 0.7, 0.3) * rng.uniform(0.2, 0.9)
     paint(canvas, 0.0, view.glass * dark * view.glints(rng, 6) * rng.uniform(0.25, 0.65))
 
-    bright = view.line(far - vial.foot, rng.uniform(0.12, 0.35)) * view.glints(rng, 5)
+    bright = view.line(far - vial.foot, rng.uniform(0.15, 0.45)) * view.glints(rng, 5)
+    # The floor is a wavy mirror, so it shows the room as level streaks.
+    streaks = view.mottle(rng, 0.55, stretch=12) * base * (sparkle * rng.uniform(0.05, 0.3))
+    paint(canvas, 0.0, -1.5 * streaks)
+    bright += unit(streaks)
     for height in rng.uniform(0.3, vial.foot, 2).tolist():
         rim = view.line(view.above_base - height, rng.uniform(0.1, 0.3))
         bright += rim * view.glints(rng) * rng.uniform(0.3, 0.8)
@@ -64,9 +68,13 @@ def reflections(view: View) -> Field:
     """The room, drawn out into upright streaks by the curved wall: a canvas to be screened on."""
     rng = stream("reflections", view.scene.seed)
     light, height = view.scene.light, view.vial.body_height
-    room = rgb(any_hue(rng, (0.0, 0.6), (1.0, 1.0)))
+    room = view.lamp * rgb(any_hue(rng, (0.0, 0.25), (1.0, 1.0)))
     bands = unit(0.4 + 0.3 * view.ripple(rng, 4) + 0.12 * view.ripple(rng, 1))
     sheen = room * (0.2 * bands + 0.14 * view.across**4) * unit(0.8 + 0.2 * view.mottle(rng, 18))
+    for _ in range(rng.integers(4)):  # Coloured things near the camera.
+        patch = bump(view.across - rng.uniform(-0.8, 0.8), rng.uniform(0.05, 0.25))
+        patch = patch * bump(view.y - height * rng.random(), height * rng.uniform(0.1, 0.5))
+        sheen += rgb(any_hue(rng, (0.3, 1.0), (0.05, 0.25))) * patch
     lamps = np.zeros(view.shape, np.float32)
     for across in [0.75 * light.side, *rng.uniform(-0.85, 0.85, rng.integers(4)).tolist()]:
         width = rng.uniform(0.12, 0.45) ** 2

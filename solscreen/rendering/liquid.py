@@ -8,6 +8,7 @@ from solscreen.rendering.paint import Field, bump, paint, rgb, step, unit
 from solscreen.rendering.view import View
 
 SOLID_MG_PER_ML = 1400.0
+_PORES_ML_PER_MG = 0.0005
 _FILM_ML = 0.25
 """Less than this does not cover the floor."""
 
@@ -47,6 +48,8 @@ class Liquid:
             canvas, view.through_liquid * (dark_edges * rng.uniform(0.88, 1.05)) + glow, self.side
         )
         paint(canvas, 0.0, self.surface * view.glints(rng, 8) * rng.uniform(0.1, 0.7))
+        sheen = unit(view.mottle(rng, 0.6, stretch=12)) * self.surface
+        paint(canvas, view.white, sheen * view.scene.light.sparkle * rng.uniform(0, 0.35))
         # The meniscus mirrors whatever is below it, so it shows as a dark band.
         band = rng.uniform(0.25, 0.6)
         under = bump(self._below_near_rim - band - 0.2, band)
@@ -64,6 +67,7 @@ class Liquid:
         rng = stream("meniscus", view.scene.seed)
         near, far = self._below_near_rim, self._below_far_rim
         rims = view.line(near, rng.uniform(0.1, 0.28)) * (0.25 + view.glints(rng, 5))
+        rims += bump(near + 0.3, 0.5) * view.glints(rng) * rng.uniform(0, 0.4)
         rims += view.line(near - rng.uniform(0.5, 1.2), 0.15) * view.glints(rng) * rng.random() ** 2
         rims += view.line(far, rng.uniform(0.1, 0.3)) * view.glints(rng) * rng.uniform(0.2, 0.9)
         corners = bump(near - 0.3, 0.5) * bump(np.abs(view.across) - 0.8, 0.09)
@@ -73,7 +77,9 @@ class Liquid:
         rims += ladder * bump(view.across, 0.14) * view.scene.light.gloss * rng.random()
         if self._contents.stirring:
             rims += self._draw_vortex(canvas)
-        strength = self.presence * (0.2 + 0.7 * view.scene.light.sparkle)
+        # A paste holds all its liquid in its pores, and has no meniscus.
+        free_ml = self._contents.liquid_ml - _PORES_ML_PER_MG * self._contents.solid_mg
+        strength = min(max(free_ml / _FILM_ML, 0.0), 1.0) * (0.2 + 0.7 * view.scene.light.sparkle)
         shine = (view.lamp + view.white) * 0.55 * self.tint(0.15)
         paint(canvas, shine, view.bore * rims * strength)
 

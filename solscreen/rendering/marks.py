@@ -16,7 +16,7 @@ def draw_droplets(canvas: Field, view: View, dry_wall: Field, layout_seed: int) 
     if vial.condensation:
         mist = unit(0.5 + 0.35 * view.mottle(rng, 10)) * (1 + 0.35 * view.mottle(rng, 0.35))
         paint(canvas, view.white, dry_wall * mist * 0.4 * vial.condensation)
-    count = round(130 * vial.wetness**1.5)
+    count = round(170 * vial.wetness**1.5)
     x = vial.bore * 0.95 * np.sin(rng.uniform(-1.4, 1.4, count))
     y = vial.foot + (vial.body_height - 4) * rng.random(count) ** 1.4
     radius = (0.2 + 0.3 * vial.wetness) * rng.lognormal(0, 0.5, count).clip(0.3, 2.5)
@@ -41,15 +41,17 @@ def _draw_beads(
         return
     dark, bright = np.zeros((2, *view.shape), np.uint8)
     beads = np.stack([*view.locate(x, y), width * view.scale, height * view.scale], axis=1)
-    for index, (column, row, a, b) in enumerate((beads * 2**_SUBPIXEL_BITS).astype(int).tolist()):
-        start, shine = 20 - 50 * view.scene.light.side + index * 37 % 50, 70 + index * 53 % 150
-        style = (1, cv2.LINE_AA, _SUBPIXEL_BITS)
-        cv2.ellipse(dark, (column, row), (a, b), 0, 0, 360, 255, *style)
-        cv2.ellipse(bright, (column, row), (a, b), 0, start, start + 120, shine, *style)
-        cv2.circle(bright, (column, row - b // 2), a // 5, shine + 35, *style)
+    rng = stream("beads", view.scene.seed)
+    style = (1, cv2.LINE_AA, _SUBPIXEL_BITS)
+    for column, row, a, b in (beads * 2**_SUBPIXEL_BITS).astype(int).tolist():
+        lean, start, sweep, shine = rng.uniform((-30, -60, 50, 40), (30, 150, 200, 230)).tolist()
+        cv2.ellipse(dark, (column, row), (a, b), lean, 0, 360, shine, *style)
+        cv2.ellipse(bright, (column, row), (a, b), lean, start, start + sweep, shine, *style)
+        if rng.random() < 0.4:
+            cv2.circle(bright, (column + a // 3, row - b // 2), a // 4, 255, *style)
     soften = 0.08 * view.scale
     strength = where * (min(1.0, view.scale / 5) / 255)
-    paint(canvas, 0.0, blur(dark, 2 * soften) * strength * 0.35)
+    paint(canvas, 0.0, blur(dark, 2 * soften) * strength * 0.55)
     paint(canvas, view.lamp, blur(bright, soften) * strength * (0.3 + view.scene.light.sparkle))
 
 

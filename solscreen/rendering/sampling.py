@@ -1,7 +1,9 @@
 """Contents of every kind, for training."""
 
+import math
 from dataclasses import replace
 
+import numpy as np
 from numpy.random import Generator
 
 from solscreen.rendering.chance import any_hue, log_uniform, sometimes, stream
@@ -30,8 +32,8 @@ def random_contents(seed: int) -> Contents:
     with_solid = replace(
         clear,
         solid_mg=log_uniform(rng, 0.5, 4000),
-        grain_um=log_uniform(rng, 5, 600),
-        suspended=rng.uniform(0.5, 0.95) if clear.stirring else 0.95 * rng.random() ** 2,
+        grain_um=math.exp(rng.triangular(*np.log((4, 150, 700)))),
+        suspended=rng.uniform(0.5, 0.95) if clear.stirring else log_uniform(rng, 0.002, 0.95),
         solid_colour=WHITE if rng.random() < 0.75 else any_hue(rng, (0.1, 0.9), (0.3, 1.0)),
         translucency=sometimes(rng, 0.55, 0.2, 1.0),
     )

@@ -6,7 +6,15 @@ from typing import Literal, TypeVar
 
 from numpy.random import Generator
 
-from solscreen.rendering.chance import any_hue, grey, lab_colour, log_uniform, sometimes, stream
+from solscreen.rendering.chance import (
+    any_hue,
+    grey,
+    lab_colour,
+    lamp_colour,
+    log_uniform,
+    sometimes,
+    stream,
+)
 from solscreen.rendering.contents import WHITE, Colour
 
 Pattern = Literal["plain", "gradient", "panel", "stripes", "clutter"]
@@ -30,7 +38,7 @@ class Vial:
     """How many droplets cling to the wall, from 0 to 1."""
     condensation: float = 0.0
     bubbles: int = 0
-    bar_length: float = 9.0
+    bar_length: float = 8.0
     """Zero for no stir bar."""
     bar_stands: bool = False
     probe_radius: float = 0.4
@@ -104,7 +112,9 @@ def bench_scene(seed: int) -> Scene:
     """The simulator's rig: a well-lit 20 mL vial on a stir plate, under a dosing needle."""
     rng = stream("bench", seed)
     light = Light(
-        colour=grey(rng, 1.0, 1.0), strength=rng.uniform(0.9, 1.0), side=rng.uniform(-0.8, -0.5)
+        colour=any_hue(rng, (0.0, 0.05), (1.0, 1.0)),
+        strength=rng.uniform(0.9, 1.0),
+        side=rng.uniform(-0.8, -0.5),
     )
     backdrop = Backdrop("plain", wall=grey(rng, 0.1, 0.2), floor=grey(rng, 0.2, 0.3))
     base = (rng.uniform(290, 350), rng.uniform(415, 430))
@@ -117,12 +127,12 @@ def random_scene(seed: int) -> Scene:
     rng = stream("scene", seed)
     vial = _random_vial(rng)
     light = Light(
-        colour=any_hue(rng, (0.0, 0.18), (1.0, 1.0)),
-        strength=rng.uniform(0.6, 1.0),
+        colour=lamp_colour(rng),
+        strength=rng.triangular(0.6, 1.0, 1.0),
         side=rng.uniform(-0.9, 0.9),
-        gloss=rng.uniform(0.1, 1.2),
+        gloss=rng.uniform(0.1, 1.5),
         sparkle=rng.uniform(0.15, 1.1),
-        spill=rng.uniform(0.0, 0.75),
+        spill=rng.triangular(0.0, 0.0, 0.95),
     )
     return Scene(seed, vial, light, _random_backdrop(rng), _random_camera(rng, vial))
 
@@ -155,11 +165,11 @@ def _random_backdrop(rng: Generator) -> Backdrop:
     pattern: Pattern = _one_of(
         rng, {"plain": 7, "gradient": 3, "panel": 2, "stripes": 1, "clutter": 7}
     )
-    wall = lab_colour(rng)
+    wall = lab_colour(rng) if pattern != "clutter" else grey(rng, 0.03, 0.7)
     return Backdrop(
         pattern,
         wall,
-        floor=wall if rng.random() < 0.45 else lab_colour(rng),
+        floor=wall if rng.random() < 0.45 else grey(rng, 0.03, 0.9),
         stir_plate=rng.random() < 0.3,
         reflection=sometimes(rng, 0.4, 0.1, 0.45),
         shadow=rng.uniform(0.0, 0.5),
@@ -177,11 +187,11 @@ def _random_camera(rng: Generator, vial: Vial) -> Camera:
     else:
         sizes = [(640, 480), (640, 480), (640, 360), (480, 640), (512, 512), (360, 480)]
         width, height = sizes[rng.integers(len(sizes))]
-        scale = height * rng.uniform(0.2, 0.85) / (vial.body_height + vial.neck_height)
+        scale = height * rng.triangular(0.2, 0.6, 0.88) / (vial.body_height + vial.neck_height)
         scale = min(scale, 0.4 * width / vial.radius)
         side, top = (vial.radius + 2) * scale, (vial.body_height + vial.neck_height) * scale
         base = (rng.uniform(side, width - side), rng.uniform(top, height - (toe + 1) * scale))
-    red, green, blue = (rng.uniform(0.7, 1.15) * rng.uniform(0.94, 1.06, 3)).tolist()
+    red, green, blue = (rng.triangular(0.65, 1.05, 1.25) * rng.uniform(0.96, 1.04, 3)).tolist()
     return Camera(
         width,
         height,
@@ -192,7 +202,7 @@ def _random_camera(rng: Generator, vial: Vial) -> Camera:
         roll_deg=sometimes(rng, 0.5, -3, 3),
         blur_px=max(0.4, scale * log_uniform(rng, 0.05, 0.35)),
         sharpening=sometimes(rng, 0.4, 0.2, 1.0),
-        noise=log_uniform(rng, 0.7, 6),
+        noise=log_uniform(rng, 0.6, 5),
         gains=(red, green, blue),
         jpeg_quality=int(rng.integers(45, 96)) if rng.random() < 0.8 else None,
     )

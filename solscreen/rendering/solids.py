@@ -33,13 +33,13 @@ def draw_solids(
     rng = stream("solid colour", view.scene.seed)
     lit_side = 1 + 0.12 * view.scene.light.side * view.across - 0.22 * view.across**4
     colour = view.white * rgb(contents.solid_colour) * lit_side
-    colour = colour * liquid.tint(0.4 * liquid.presence)
+    colour = colour * liquid.tint(0.3 * liquid.presence)
 
     bed, shading = _bed(view, contents, liquid, contents.solid_mg - suspended_mg)
     haze = _haze(view, contents, liquid, suspended_mg)
     grains = _grains(view, contents, liquid, suspended_mg)
     bed, haze = bed * (1 - bare), haze * (1 - 0.6 * bare)
-    paint(canvas, colour * rng.uniform(0.8, 0.95), haze)
+    paint(canvas, colour * rng.uniform(0.75, 0.92), haze)
     paint(canvas, colour * shading, bed * (1 - 0.6 * haze))
     paint(canvas, colour, grains)
     return 1 - (1 - bed) * (1 - haze) * (1 - grains)
@@ -55,8 +55,8 @@ def _bed(view: View, contents: Contents, liquid: Liquid, mass_mg: float) -> tupl
     vial = view.vial
     spread = (mass_mg / _COVERS_FLOOR_MG) ** 0.27
     covered = min(spread, 1.0)
-    centre = heap_side(contents.layout_seed) * rng.uniform(0.25, 0.55) * vial.bore * (1 - covered)
-    from_centre = (view.x - centre) / (1.25 * vial.bore * spread + 0.01)
+    centre = heap_side(contents.layout_seed) * rng.uniform(0.35, 0.6) * vial.bore * (1 - covered)
+    from_centre = (view.x - centre) / (vial.bore * spread * (1.35 + 0.5 * covered**2) + 0.01)
     profile = unit(1 - from_centre**2)
 
     # Fine powders pack loosely.
@@ -65,28 +65,29 @@ def _bed(view: View, contents: Contents, liquid: Liquid, mass_mg: float) -> tupl
     relief = min(layer, 1.0) * (1.8 - liquid.presence)
     lumps = 0.2 * view.ripple(rng, 6) + 0.07 * view.ripple(rng, 1.3)
     lumps += rng.uniform(-0.7, 0.7) * view.across
-    top = vial.foot + (0.75 + 0.35 * covered + layer) * np.sqrt(profile) + lumps * relief
+    top = vial.foot + (1.0 + 0.1 * covered + layer) * profile + lumps * relief
 
     # The patch lies near the front wall. The liquid flattens the far edge of a full layer.
     far = -covered * (1 - 0.7 * liquid.presence) + 0.55 * (1 - covered)
     near = min(1.0, 0.7 + 0.5 * covered)
     radius = vial.radius * view.chord
     under_face, under_top = top - view.height_at(radius * near), top - view.height_at(radius * far)
-    above_floor = view.height_at(radius * near) - vial.foot
+    above_floor = view.height_at(radius * near) - vial.foot - 0.7 * (1 - profile) * (1 - covered)
     texture = view.mottle(rng, 0.22 + contents.grain_um / 1200)
     coarseness = min(1.0, 0.15 + contents.grain_um / 400)
     softness = 0.4 + rng.uniform(0, 0.5) * min(layer, 2.0)
     ragged = texture * (0.16 * coarseness)
-    body = step(np.maximum(under_face, under_top) + ragged, softness) * step(profile - 0.15, 0.3)
+    body = step(np.maximum(under_face, under_top) + ragged, softness) * step(profile - 0.25, 0.5)
     # The foot and the surface each show a dimmer image of the bed.
     mirrored = 0.5 * covered * bump(above_floor, 0.6 * vial.foot)
     body *= np.maximum(step(above_floor + 0.15 + ragged, 0.4), mirrored) * view.bore
     shallow = math.exp(-liquid.depth / 14) * covered * rng.uniform(0.3, 0.9)
     body = np.maximum(body, liquid.surface * profile * shallow)
 
-    opacity = (1 - 0.62 * contents.translucency / (1 + layer / 6)) * _visibility(mass_mg)
-    gaps = unit(0.25 - 0.4 * texture) * (1 - 0.85 * covered)
-    shading = 1 + 0.05 * coarseness * texture + 0.025 * view.mottle(rng, 2.5)
+    opacity = 1 - 0.68 * contents.translucency * liquid.presence / (1 + layer / 6)
+    opacity *= _visibility(mass_mg)
+    gaps = unit(0.25 - 0.4 * texture) * (0.3 + 0.6 * coarseness) * (1 - 0.9 * covered)
+    shading = 1 + 0.04 * coarseness * texture + 0.025 * view.mottle(rng, 2.5)
     shading -= step(under_face, 1.0) * rng.uniform(0, 0.16) * covered
     return body * (1 - gaps) * (0.97 * opacity), shading
 
@@ -100,6 +101,8 @@ def _haze(view: View, contents: Contents, liquid: Liquid, mass_mg: float) -> Fie
     cloud = np.exp(sinking * (0.5 - height) + 0.08 * view.mottle(rng, 4, stretch=2))
     veil = 1 - np.exp(-thickness * cloud * (0.3 + 0.7 * view.chord))
     foot = view.bore * (1 - view.inside) * 0.45
+    # Crystals that match the liquid stay grey however many there are.
+    veil *= 1 - 0.35 * contents.translucency
     return veil * unit(np.maximum(liquid.side, 0.85 * liquid.mask) + foot)
 
 

@@ -27,7 +27,7 @@ def draw_stir_bar(canvas: Field, view: View, contents: Contents, liquid: Liquid)
     rng = stream("stir bar", contents.layout_seed)
     radius = 0.65 + 0.09 * vial.bar_length
     half = vial.bar_length / 2 - radius
-    x = -heap_side(contents.layout_seed) * vial.bore * rng.uniform(0.15, 0.35)
+    x = -heap_side(contents.layout_seed) * vial.bore * rng.uniform(0.22, 0.38)
     nearness = rng.uniform(0, 0.7)
     floor = vial.foot - nearness * view.toe
     if contents.stirring:
@@ -53,7 +53,7 @@ def draw_stir_bar(canvas: Field, view: View, contents: Contents, liquid: Liquid)
     shade = (
         1.0 - 0.25 * unit(distance) ** 3 + 0.08 * (up + view.scene.light.side * right).clip(-1, 1)
     )
-    colour = view.white * shade * liquid.tint(0.4 * liquid.presence)
+    colour = (0.7 * view.white + 0.3 * view.lamp) * shade * liquid.tint(0.3 * liquid.presence)
     paint(canvas, colour, cover * (0.75 if contents.stirring else 1.0))
     buried = 1 - math.exp(-contents.solid_mg / 1500)
     return cover * (0.3 + nearness) * (1 - buried)

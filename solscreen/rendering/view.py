@@ -49,8 +49,15 @@ class View:
         self.bore = self.edge(self.inset - 0.5 * vial.wall) * self.glass
         self.inside = self.bore * step(self.above_base - vial.foot, 0.5)
 
-        self.through_air = self.refracted(self.x * (1 - 0.22 * self.across**6))
-        self.through_liquid = self.refracted(-self.x * (0.45 + 1.3 * self.across**4), blur_mm=0.4)
+        self.through_air = self._refracted(
+            self.x * (1 - 0.22 * self.across**6), self.y + 2.5 * self.across**4, blur_mm=0.15
+        )
+        # Liquid bends the line of sight towards the level, so less of the floor shows in it.
+        self.through_liquid = self._refracted(
+            -self.x * (0.45 + 1.3 * self.across**4),
+            self.y + 2.4 * self.toe - 1.5 * self.across**4,
+            blur_mm=0.4,
+        )
         self.lamp = rgb(scene.light.colour)
         self.white = self._lit_white()
 
@@ -90,10 +97,10 @@ class View:
     def mottle(self, rng: Generator, cell_mm: float, stretch: float = 1.0) -> Field:
         return mottle(rng, self.shape, cell_mm * self.scale, cell_mm * self.scale * stretch)
 
-    def refracted(self, source_x: Field, blur_mm: float = 0.0) -> Field:
-        """The backdrop, with each column taken from `source_x`."""
+    def _refracted(self, source_x: Field, source_y: Field, blur_mm: float) -> Field:
+        """The backdrop, with each pixel taken from another place."""
         rows, columns = self.window
-        column, row = self.locate(source_x, self.y + 2.5 * self.across**4)
+        column, row = self.locate(source_x, source_y)
         column = np.repeat(column + columns.start, self.shape[0], axis=0)
         seen = cv2.remap(
             self._backdrop, column, row + rows.start, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
@@ -109,8 +116,9 @@ class View:
         light = self.scene.light
         lower_part = self.through_liquid[:, np.abs(self.y[:, 0] - 10) < 8]
         behind = lower_part.mean(axis=(1, 2), keepdims=True)
-        if behind.min() > 0.55:  # Against a bright backdrop it is a silhouette.
-            return behind * (0.4 + 0.35 * light.strength)
+        # Against a bright backdrop, with little light from the front, it is a silhouette.
+        if behind.min() > 0.75 * light.strength:
+            return behind * (0.35 + 0.4 * light.strength)
         bounced = (behind + 0.1) / (behind.max() + 0.1)
         lit = light.strength * self.lamp * (1 - light.spill + light.spill * bounced)
-        return unit(np.maximum(lit, 0.85 * behind + 0.16))
+        return unit(np.maximum(lit, 0.9 * behind + 0.28 * (1.25 - light.spill)))
