@@ -1,0 +1,54 @@
+"""A deadline, and the operator's stop, for library calls that offer neither."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Event, Thread
+from typing import TypeVar
+
+from solscreen.bench.clock import Clock
+
+T = TypeVar("T")
+
+_SLICE_S = 0.05
+_GRACE_S = 0.25
+
+
+def within(
+    seconds: float, clock: Clock | None, work: Callable[[Event], T], name: str = "device"
+) -> T:
+    """Run `work` in a thread of this name, or raise TimeoutError and leave it behind.
+
+    `work` is given an event that is set once nobody waits for it. The deadline is in wall time,
+    since hardware does not hurry with the clock. Without a clock, a stop does not end the wait.
+    """
+    outcome: Future[T] = Future()
+    given_up = Event()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work(given_up))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    # Not an executor: its threads are joined at exit, and a hung one would hold the process.
+    thread = Thread(target=run, name=name, daemon=True)
+    deadline = time.monotonic() + seconds
+    thread.start()
+    try:
+        thread.join(min(_SLICE_S, seconds))
+        while not outcome.done():
+            if time.monotonic() >= deadline:
+                raise TimeoutError
+            if clock is not None:
+                heed_stop(clock)
+            thread.join(_SLICE_S)
+        return outcome.result()
+    finally:
+        given_up.set()
+        thread.join(_GRACE_S)
+
+
+def heed_stop(clock: Clock) -> None:
+    """A stop takes effect only inside the clock's sleep."""
+    clock.sleep(0.001)
