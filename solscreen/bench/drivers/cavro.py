@@ -1,0 +1,382 @@
+"""Tecan Cavro XCalibur or XLP 6000 with a distribution valve, in the DT protocol.
+
+Tested against an emulator, never hardware.
+"""
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from solscreen.bench.context import Context
+from solscreen.bench.devices import DeviceError, Stroke
+from solscreen.bench.drivers.pump_memory import Dose, PumpMemory, PumpState
+from solscreen.bench.drivers.readings import agreed
+from solscreen.bench.drivers.serial_line import (
+    ATTEMPTS,
+    NoReply,
+    SerialLine,
+    SerialSettings,
+    Wire,
+    wait_until,
+)
+
+_WIRE = Wire("\r", b"\x03\r\n", "`address`, and that nothing has spoken OEM to it since power-up")
+_READY = 0x20
+_NOT_INITIALISED = 7
+_POSITION_LOST = {1, _NOT_INITIALISED, 9, 10}
+_ERRORS = {
+    1: "it failed to initialise; check for a blocked waste line",
+    2: "it does not know a command; check `model`",
+    3: "a number is out of its range; check `model` and the port numbers",
+    7: "it lost power",
+    9: "its plunger is overloaded; check for a blocked line",
+    10: "its valve is overloaded",
+    11: "its valve is in bypass",
+    15: "it is busy with someone else's command",
+}
+_STEPS = {"xcalibur": 3000, "xlp6000": 6000}
+_PULSES_PER_STROKE = 6000
+
+Port = Annotated[int, Field(ge=1, le=12)]
+
+
+class CavroSettings(SerialSettings):
+    address: int = Field(0, ge=0, le=14, description="The position of the address switch.")
+    model: Literal["xcalibur", "xlp6000"] = Field(description="Sets the steps in a full stroke.")
+    syringe_ml: float = Field(ge=0.05, le=50, description="What a full syringe holds.")
+    solvent_ports: dict[str, Port] = Field(min_length=1, description="Each solvent's valve port.")
+    vial_port: Port | dict[str, Port] = Field(
+        description="The valve port of the line to the vial, or one such port per solvent."
+    )
+    waste_port: Port = Field(description="The valve port of the line to waste.")
+    rate_ml_min: float | None = Field(
+        None, gt=0, description="How fast to draw and dose. By default a stroke takes 10 s."
+    )
+    rinse_strokes: int = Field(3, ge=1, le=50, description="Full strokes that rinse a line.")
+    volume_factor: float = Field(1.0, ge=0.8, le=1.2, description="Real mL per nominal mL.")
+
+    @property
+    def pulses_per_s(self) -> int:
+        stroke_s = self.syringe_ml / self.rate_ml_min * 60 if self.rate_ml_min else 10
+        return round(_PULSES_PER_STROKE / stroke_s)
+
+    def vial_port_for(self, solvent: str) -> int:
+        return self.vial_port if isinstance(self.vial_port, int) else self.vial_port[solvent]
+
+    @model_validator(mode="after")
+    def _fits_the_pump(self) -> Self:
+        if isinstance(self.vial_port, dict) and set(self.vial_port) != set(self.solvent_ports):
+            raise ValueError("vial_port must name the same solvents as solvent_ports")
+        to_vial = {self.vial_port_for(solvent) for solvent in self.solvent_ports}
+        ports = [*self.solvent_ports.values(), *to_vial, self.waste_port]
+        if len(set(ports)) < len(ports):
+            raise ValueError("solvent_ports, vial_port and waste_port must not share a port")
+        if not 5 <= self.pulses_per_s <= 6000:
+            low, high = self.syringe_ml / 20, self.syringe_ml * 60
+            raise ValueError(f"rate_ml_min must be {low:g} to {high:g} with this syringe_ml")
+        return self
+
+
+class LineNeedsFlush(DeviceError):
+    """The line to the vial may hold air or another solvent. Nothing has moved."""
+
+
+class _State(PumpState):
+    in_syringe: str | None = None
+    in_lines: dict[int, str] = Field(default_factory=dict)
+    """What the line to the vial holds, by valve port."""
+    dosing_port: int = 0
+
+
+class _Reply(NamedTuple):
+    ready: bool
+    data: str
+
+
+class Cavro:
+    Settings = CavroSettings
+
+    def __init__(self, settings: CavroSettings, context: Context) -> None:
+        self._settings = settings
+        self._context = context
+        self._name = context.name
+        self._line = SerialLine(context.name, settings, _WIRE)
+        self._memory = PumpMemory(context, "cavro", _State)
+        self._full = _STEPS[settings.model]
+        self._smallest = self._full // 300
+        # No dose ends at 0, because that is also what the position reads after a power cut.
+        self._reserve = self._full // 100
+        self._ml_per_step = settings.syringe_ml * settings.volume_factor / self._full
+        self._solvent: str | None = None
+        self._initialised = False
+        self._error = 0
+
+    @property
+    def solvents(self) -> Sequence[str]:
+        return tuple(self._settings.solvent_ports)
+
+    @property
+    def smallest_ml(self) -> float:
+        return self._smallest * self._ml_per_step
+
+    def check(self) -> str:
+        firmware = self._ask("&", ".+").data.strip()
+        if not (valve := self._agreed("?6", r"\w+")).isdigit():
+            raise DeviceError(
+                f"The {self._name}'s valve reports {valve!r}, not a port number. "
+                "It needs a distribution valve, and must be configured for it."
+            )
+        return f"Cavro {firmware} on {self._settings.port}, with {', '.join(self.solvents)}"
+
+    def select(self, solvent: str) -> None:
+        self._solvent = None
+        solvent = self._known(solvent)
+        held = self._memory.read().in_lines.get(self._settings.vial_port_for(solvent))
+        if held is None or not self._context.same_solvent(held, solvent):
+            # That line ends at the vial, so no turn of the valve can send its contents to waste.
+            raise LineNeedsFlush(
+                f"The {self._name}'s line to the vial holds {held or 'air or an unknown liquid'}, "
+                f"not {solvent}. Put a waste beaker under the needle, then run "
+                f'`solscreen bench flush --solvent "{solvent}"`.'
+            )
+        self._prime(solvent)
+        self._solvent = solvent
+
+    def flush_line(self, solvent: str) -> None:
+        """Rinse through the needle. Only on an operator's word that the vial is out of the way."""
+        self._solvent = None
+        solvent = self._known(solvent)
+        port = self._settings.vial_port_for(solvent)
+        self._prime(solvent)
+        with self._memory.edit() as state:
+            state.in_lines.pop(port, None)
+        self._rinse(solvent, port)
+        self.line_holds(solvent)
+
+    def line_holds(self, solvent: str) -> None:
+        """Note that the line to the vial is full of this solvent. Moves nothing."""
+        solvent = self._known(solvent)
+        with self._memory.edit() as state:
+            state.in_lines[self._settings.vial_port_for(solvent)] = solvent
+
+    def ready(self, ml: float) -> Stroke:
+        steps = wanted = math.floor(ml / self._ml_per_step + 1e-6)
+        if wanted < self._smallest:
+            raise DeviceError(
+                f"The {self._name} cannot meter {ml:.3g} mL: its smallest dose is "
+                f"{self.smallest_ml:.3g} mL. Use a smaller syringe or more solid."
+            )
+        if self._solvent is None:
+            raise DeviceError(f"The {self._name} has no solvent selected.")
+        if steps > self._full - self._reserve:
+            steps = min(self._full - self._reserve, wanted - self._smallest - 1)
+        self._come_to_rest()
+        try:
+            start = self._load(self._solvent, steps)
+        except DeviceError:
+            if self._error != _NOT_INITIALISED:
+                raise
+            start = self._load(self._solvent, steps)  # A power cut between doses does no harm.
+        dose = Dose(ml=min(ml, steps * self._ml_per_step), counts=steps, start=start)
+        with self._memory.edit() as state:
+            state.dose, state.dosing_port = dose, self._settings.vial_port_for(self._solvent)
+        return Stroke(dose.ml, dose.mark, partial=steps < wanted)
+
+    def deliver(self, stroke: Stroke) -> float:
+        dose = self._memory.unsent(stroke)
+        if self._position() != dose.start or self._valve() != self._memory.read().dosing_port:
+            self._initialised = False
+            raise DeviceError(f"The {self._name} lost power or was used after it was filled.")
+        self._memory.mark_sent(stroke)
+        with suppress(NoReply):  # The position will tell.
+            self._ask_once(self._move_command(dose.start - dose.counts))
+        self._follow(dose, unanswered_at_start=self._line.unanswered)
+        return self._memory.outcome(stroke, within=0)
+
+    def delivered(self, stroke: Stroke) -> float | None:
+        self._come_to_rest()
+        return self._memory.delivered(stroke)
+
+    def stop(self) -> None:
+        self._initialised = False  # T may lose steps.
+        dose, was_moving = self._memory.in_doubt(), False
+        if dose:
+            with suppress(NoReply):
+                was_moving = not self._ask_once("Q").ready
+        for _ in range(ATTEMPTS):
+            self._ask("T")
+            if self._idle() or self._plunger_still():
+                break
+        else:
+            raise DeviceError(f"The {self._name} does not stop. Switch it off.")
+        if dose and was_moving:  # So the position is true now, whatever happens to it later.
+            with suppress(DeviceError):
+                if (steps := self._progress(dose)) is not None:
+                    self._memory.settle(steps)
+
+    def close(self) -> None:
+        self._line.close()
+
+    def _known(self, solvent: str) -> str:
+        for name in self.solvents:
+            if self._context.same_solvent(name, solvent):
+                return name
+        raise DeviceError(
+            f"The {self._name} has {', '.join(self.solvents)}, but no {solvent}. "
+            "Connect it and add it to `solvent_ports`."
+        )
+
+    def _prime(self, solvent: str) -> None:
+        self._come_to_rest()
+        self._initialise()
+        if self._memory.read().in_syringe != solvent:
+            with self._memory.edit() as state:
+                state.in_syringe = None
+            self._rinse(solvent, self._settings.waste_port)
+            with self._memory.edit() as state:
+                state.in_syringe = solvent
+
+    def _rinse(self, solvent: str, outlet: int) -> None:
+        for _ in range(self._settings.rinse_strokes):
+            self._move(self._settings.solvent_ports[solvent], self._full)
+            self._move(outlet, 0)
+
+    def _load(self, solvent: str, steps: int) -> int:
+        """Have enough in the syringe and the valve at the vial; return the plunger's position."""
+        if not self._initialised:
+            self._initialise()
+        position = self._position()
+        if position - steps < self._reserve:
+            position = self._full
+            self._move(self._settings.solvent_ports[solvent], position)
+        self._turn(self._settings.vial_port_for(solvent))
+        return position
+
+    def _initialise(self) -> None:
+        """Z empties the syringe, so both of the ports that it may use are named as waste."""
+        syringe_ml, waste = self._settings.syringe_ml, self._settings.waste_port
+        force = 0 if syringe_ml >= 1 else 1 if syringe_ml >= 0.25 else 2
+        self._run(f"Z{force},{waste},{waste}R")
+        self._run("N0R")  # Someone may have left it counting in fine steps.
+        self._initialised = True
+
+    def _turn(self, port: int) -> None:
+        if self._valve() != port:
+            self._run(f"I{port}R")
+            self._expect(self._valve() == port, f"valve did not reach port {port}")
+
+    def _move(self, port: int, position: int) -> None:
+        self._turn(port)
+        self._run(self._move_command(position))
+        self._expect(self._position() == position, f"plunger did not reach step {position}")
+
+    def _move_command(self, position: int) -> str:
+        return f"V{self._settings.pulses_per_s}A{position}R"
+
+    def _expect(self, true: bool, otherwise: str) -> None:
+        if not true:
+            self._initialised = False
+            raise DeviceError(f"The {self._name}'s {otherwise}. Was it halted, or without power?")
+
+    def _run(self, command: str) -> None:
+        """Carry out a command that is harmless to repeat."""
+        self._error = 0
+        for _ in range(ATTEMPTS - 1):
+            with suppress(NoReply):
+                self._ask_once(command)
+                break
+            self._wait()
+        else:
+            self._ask_once(command)
+        if command.startswith("Z"):
+            self._error = 0  # Its first reply may still carry the error that it is meant to cure.
+        finished = self._wait()
+        if self._error:
+            self._initialised = False
+            raise DeviceError(f"The {self._name} failed at {command}: {_explain(self._error)}.")
+        if not finished:
+            self.stop()
+            raise DeviceError(f"The {self._name} never finished {command}, and was halted.")
+
+    def _wait(self) -> bool:
+        seconds = 1.5 * _PULSES_PER_STROKE / self._settings.pulses_per_s + 30
+        return wait_until(self._context.clock, self._idle, seconds, every_s=0.25)
+
+    def _come_to_rest(self) -> None:
+        """Settle a stroke in doubt before anything can move the plunger."""
+        if dose := self._memory.in_doubt():
+            self._follow(dose, unanswered_at_start=None)
+        elif not self._idle():
+            self.stop()
+            self._wait()
+
+    def _follow(self, dose: Dose, unanswered_at_start: int | None) -> None:
+        """Wait for the stroke to end, and settle it."""
+        if not self._wait():
+            self.stop()
+        steps = self._progress(dose)
+        # Short of the goal, the position is true only if no error can have gone unheard.
+        watched = self._line.unanswered == unanswered_at_start
+        if steps != dose.counts:
+            self._initialised = False
+        if steps is not None and (watched or steps == dose.counts):
+            self._memory.settle(steps)
+        else:
+            self._memory.give_up("it may have stalled, lost power or been used since")
+
+    def _progress(self, dose: Dose) -> int | None:
+        """The steps pushed, or None if the pump is in no state that this stroke could leave."""
+        position = self._position()
+        fits = (
+            0 <= dose.start - position <= dose.counts
+            and self._valve() == self._memory.read().dosing_port
+            and abs(int(self._agreed("?4", r"\d+")) - position) <= self._smallest / 2
+        )
+        return dose.start - position if fits else None
+
+    def _idle(self) -> bool:
+        """Only Q has a valid ready bit, and one flipped bit must not pass for it."""
+        return self._ask("Q").ready and self._ask("Q").ready
+
+    def _plunger_still(self) -> bool:
+        """T does not end a turn of the valve, which keeps the pump busy but moves no liquid."""
+        before = self._ask("?", r"\d+").data
+        time.sleep(0.25)
+        return self._ask("?", r"\d+").data == before
+
+    def _position(self) -> int:
+        return int(self._agreed("?", r"\d+"))
+
+    def _valve(self) -> int | None:
+        port = self._agreed("?6", r"\w+")
+        return int(port) if port.isdecimal() else None
+
+    def _agreed(self, query: str, data: str) -> str:
+        return agreed(lambda: self._ask(query, data).data, f"The {self._name}'s {query} query")
+
+    def _ask(self, command: str, data: str = "") -> _Reply:
+        return self._heed(*self._line.ask(*self._frame(command, data)).groups())
+
+    def _ask_once(self, command: str) -> _Reply:
+        return self._heed(*self._line.ask_once(*self._frame(command, "")).groups())
+
+    def _heed(self, status: str, data: str) -> _Reply:
+        """Any reply may carry an error, and may be the only one that does."""
+        error = ord(status) & 0x0F
+        self._error = self._error or error
+        if error in _POSITION_LOST:
+            self._initialised = False
+            with suppress(DeviceError):  # A full disk must not get in the way of a stop.
+                self._memory.give_up(_explain(error))
+        return _Reply(bool(ord(status) & _READY), data)
+
+    def _frame(self, command: str, data: str) -> tuple[str, str]:
+        return f"/{chr(0x31 + self._settings.address)}{command}", rf"/0([@-O`-o])({data})$"
+
+
+def _explain(error: int) -> str:
+    return _ERRORS.get(error, f"it reports error {error}")

@@ -1,0 +1,292 @@
+"""IKA hotplate stirrers, in NAMUR. Tested against an emulator, never hardware."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal
+
+from pydantic import Field
+
+from solscreen.bench.context import Context
+from solscreen.bench.devices import DeviceError
+from solscreen.bench.drivers.readings import outvoted
+from solscreen.bench.drivers.serial_line import (
+    ATTEMPTS,
+    NoReply,
+    SerialLine,
+    SerialSettings,
+    Wire,
+    wait_until,
+)
+
+_WIRE = Wire("\r\n", b"\n", "and that its menu is not set to drive an overhead stirrer", 7, "E")
+_NUMBER = r"^\s*(-?\d+(?:\.\d+)?)"
+_PROBE, _PLATE, _MOTOR = 1, 2, 4
+_HEATER = 1
+_SPIN_UP_S = 10
+_STRAY_C = 3
+"""How far beyond the tolerance a held temperature may stray before that is a fault."""
+
+
+class IkaSettings(SerialSettings):
+    stir_rpm: int = Field(400, ge=50, le=1700, description="The stirring speed.")
+    sensor: Literal["plate", "probe"] = Field(
+        "plate", description="`probe` if an external probe is plugged in."
+    )
+    max_plate_c: float = Field(120, ge=25, le=310, description="The plate is never hotter.")
+    plate_margin_c: float = Field(
+        25, ge=2, le=80, description="The plate is never further above the target."
+    )
+    tolerance_c: float = Field(1, ge=0.1, le=5, description="This near counts as on target.")
+    soak_s: float = Field(
+        180, ge=0, le=3600, description="Time on target for the sample to catch up."
+    )
+    heat_timeout_s: float = Field(1800, ge=60, le=14_400, description="Time to reach the target.")
+    watchdog_s: int = Field(
+        30, ge=20, le=1500, description="Left alone this long, the plate goes cold."
+    )
+    watch_every_s: float = Field(
+        3, ge=0.01, le=5, description="How often to check the plate and feed its watchdog."
+    )
+    gap_s: float = Field(0.1, ge=0, le=1, description="The least time between two commands.")
+
+
+class IkaPlate:
+    """A stirrer and a heater. The plate confirms no command, so each is read back."""
+
+    Settings = IkaSettings
+
+    def __init__(self, settings: IkaSettings, context: Context) -> None:
+        self._settings = settings
+        self._clock = context.clock
+        self._name = context.name
+        self._line = SerialLine(context.name, settings, _WIRE, settings.gap_s)
+        self._stirring = self._unstirred = False
+        self._target_c: float | None = None
+        self._holding = False
+        self._tells_status = False
+        self._fault: str | None = None
+        self._watcher: threading.Thread | None = None
+        self._stop_watching = threading.Event()
+
+    @property
+    def sensor(self) -> Literal["plate", "probe"]:
+        return self._settings.sensor
+
+    def check(self) -> str:
+        model = self._line.ask("IN_NAME", r"^(?!IN_|OUT_)[ -~]*[A-Za-z][ -~]*")[0].strip()
+        return f"{model} on {self._settings.port}, {self.sensor} at {self._sensed_c():.1f} °C"
+
+    def start_stirring(self) -> None:
+        rpm = self._settings.stir_rpm
+        for _ in range(ATTEMPTS):
+            self._start(_MOTOR, rpm)
+            if wait_until(self._clock, self._turning, _SPIN_UP_S, every_s=1):
+                self._stirring = True
+                return
+        raise DeviceError(
+            f"The {self._name}'s motor does not get up to {rpm} rpm. Look for a code on its "
+            "display, and check that `stir_rpm` is within its range."
+        )
+
+    def stop_stirring(self) -> None:
+        with suppress(NoReply):
+            self._check_motor()  # The last chance to learn that the sample stood unstirred.
+        self._stirring = False
+        for _ in range(ATTEMPTS):
+            self._switch_off(_MOTOR)
+            # Some models take no speed of 0, so a motor that is running down will do too.
+            if self._read("SP", _MOTOR) == 0 or self._slowing():
+                return
+        raise DeviceError(f"The {self._name} does not stop stirring. Switch it off.")
+
+    def heat_to(self, celsius: float) -> None:
+        settings, target = self._settings, round(celsius, 1)
+        if not 0 < target <= settings.max_plate_c - settings.tolerance_c:
+            raise DeviceError(
+                f"The {self._name} cannot hold {celsius:g} °C: it does not cool, "
+                f"and `max_plate_c` is {settings.max_plate_c:g}."
+            )
+        try:
+            if self._holding and target == self._target_c:
+                self._settle(target, soak_s=0)
+            else:
+                self.heater_off()
+                self._switch_on(target)
+                self._settle(target, settings.soak_s)
+                self._holding = True
+        except DeviceError:
+            with suppress(DeviceError):  # The watchdog is no longer fed, and will do it.
+                self.heater_off()
+            raise
+
+    def temperature_c(self) -> float:
+        self._inspect()
+        self._check_motor()
+        unstirred, self._unstirred = self._unstirred, False
+        if self._fault:
+            raise DeviceError(self._fault)
+        if unstirred:
+            raise DeviceError(
+                f"The {self._name} stopped stirring by itself. It lost power, its watchdog "
+                "expired, or its motor is blocked."
+            )
+        return self._sensed_c()
+
+    def heater_off(self) -> None:
+        self._stop_watching.set()
+        self._target_c, self._holding, self._unstirred = None, False, False
+        self._line.send(f"STOP_{_HEATER}")
+        if self._watcher:
+            self._watcher.join()  # Each of its waits has a deadline.
+        self._watcher = self._fault = None
+        self._cut_heater()
+        self._store("OUT_WD2", 0)  # Only now: it is what protects a plate that did not answer.
+
+    def close(self) -> None:
+        if self._target_c is not None:
+            with suppress(DeviceError):
+                self.heater_off()
+        self._line.close()
+
+    def _settle(self, target: float, soak_s: float) -> None:
+        since: float | None = None
+
+        def soaked() -> bool:
+            nonlocal since
+            if abs(self.temperature_c() - target) > self._settings.tolerance_c:
+                since = None
+                return False
+            since = self._clock.now() if since is None else since
+            return self._clock.now() - since >= soak_s
+
+        self._await(soaked, target, self._settings.heat_timeout_s + soak_s)
+
+    def _await(self, done: Callable[[], bool], target: float, seconds: float) -> None:
+        if not wait_until(self._clock, done, seconds, every_s=5):
+            raise DeviceError(
+                f"The {self._name} did not settle at {target:g} °C within {seconds:g} s: its "
+                f"{self.sensor} reads {self._sensed_c():.1f} °C. It cannot cool below the room. "
+                "Check its safety temperature and `sensor`."
+            )
+
+    def _switch_on(self, target: float) -> None:
+        # A plate that is still hot from the last run would trip the cap at once.
+        cool_c = self._cap_c(target) - 0.5
+        self._await(
+            lambda: self._read("PV", _PLATE) < cool_c, target, self._settings.heat_timeout_s
+        )
+        self._line.send("SET_MODE_A")  # In mode B it would heat again after a power cut.
+        self._store("OUT_SP_12", 0)
+        self._store("OUT_SP_42", 0)
+        self._store("OUT_WD2", self._settings.watchdog_s)
+        self._target_c = target
+        self._start(_HEATER, target)
+        try:
+            self._tells_status = self._line.ask_once("STATUS_1", r"^11 1\s*$") is not None
+        except NoReply:  # Only some models have this query.
+            self._tells_status = False
+        self._stop_watching.clear()
+        self._watcher = threading.Thread(target=self._watch, name=self._name, daemon=True)
+        self._watcher.start()
+
+    def _watch(self) -> None:
+        """Feed the watchdog only after a good look, so a plate that we cannot see goes cold."""
+        while not self._stop_watching.wait(self._settings.watch_every_s):
+            with suppress(DeviceError):
+                self._inspect()
+                if not self._stop_watching.is_set():
+                    self._store("OUT_WD2", self._settings.watchdog_s)
+
+    def _inspect(self) -> None:
+        target = self._target_c
+        if target is not None and (trouble := self._trouble(target)):
+            self._trip(trouble)
+
+    def _trip(self, trouble: str) -> None:
+        if not self._stop_watching.is_set():
+            self._fault = f"The {self._name}'s heater was switched off: {trouble}."
+            self._stop_watching.set()
+            self._cut_heater()
+
+    def _trouble(self, target: float) -> str | None:
+        plate, stray = self._read("PV", _PLATE), self._settings.tolerance_c + _STRAY_C
+        if plate > self._cap_c(target):
+            return (
+                f"the plate reached {plate:.0f} °C, above its cap of {self._cap_c(target):g} °C. "
+                "Check that the probe is in the liquid or the block"
+            )
+        if abs((set_point := self._read("SP", _HEATER)) - target) > 0.5:
+            return (
+                f"its set point changed from {target:g} to {set_point:g} °C. "
+                "Its watchdog expired, it lost power, or someone turned the knob"
+            )
+        if self._tells_status and outvoted(lambda: self._number("STATUS_1", _HEATER)) != 11:
+            return "it had stopped heating. It lost power, or someone pressed the knob"
+        if self._holding and plate < target - stray:
+            return f"the plate fell to {plate:.0f} °C. It may have lost power"
+        if self._holding and (sensed := self._sensed_c()) > target + stray:
+            return f"the {self.sensor} rose to {sensed:.0f} °C, with a target of {target:g} °C"
+        return None
+
+    def _cap_c(self, target: float) -> float:
+        return min(self._settings.max_plate_c, target + self._settings.plate_margin_c)
+
+    def _cut_heater(self) -> None:
+        """No query tells on from off on every model, but a set point of 0 is as cold as off."""
+        for _ in range(ATTEMPTS):
+            self._switch_off(_HEATER)
+            if self._read("SP", _HEATER) == 0:
+                return
+        raise DeviceError(f"The {self._name}'s heater does not go off. Switch it off.")
+
+    def _check_motor(self) -> None:
+        if self._stirring and not self._turning():
+            self._stirring, self._unstirred = False, True
+
+    def _turning(self) -> bool:
+        return self._read("PV", _MOTOR) >= self._settings.stir_rpm / 2
+
+    def _slowing(self) -> bool:
+        before = self._read("PV", _MOTOR)
+        time.sleep(0.5 if before else 0)
+        return self._read("PV", _MOTOR) <= 0.9 * before
+
+    def _sensed_c(self) -> float:
+        celsius = self._read("PV", _PROBE if self.sensor == "probe" else _PLATE)
+        if not 0 < celsius < 400:
+            raise DeviceError(
+                f"The {self._name}'s {self.sensor} reads {celsius:g} °C. "
+                "Check that the probe is plugged in, or set `sensor` to `plate`."
+            )
+        return celsius
+
+    def _start(self, channel: int, set_point: float) -> None:
+        self._line.send(f"OUT_SP_{channel} {set_point:g}")
+        self._line.send(f"START_{channel}")
+        self._line.send(f"START_{channel}")  # Nothing would tell us of a lost one.
+        for _ in range(ATTEMPTS):
+            self._line.send(f"OUT_SP_{channel} {set_point:g}")  # START may have zeroed it.
+            # Models round to whole degrees, and to tens of rpm.
+            taken = self._read("SP", channel)
+            if abs(taken - set_point) <= (0.5 if channel == _HEATER else 10):
+                return
+        raise DeviceError(
+            f"The {self._name} answers a set point of {set_point:g} with {taken:g}. "
+            "Check its range, its limits and its safety temperature."
+        )
+
+    def _switch_off(self, channel: int) -> None:
+        for command in (f"STOP_{channel}", f"OUT_SP_{channel} 0", f"STOP_{channel}"):
+            self._line.send(command)
+
+    def _store(self, command: str, value: int) -> None:
+        """The watchdog's commands alone are answered, with the value that was taken."""
+        self._line.ask(f"{command}@{value}", rf"^\s*{value}(\.0*)?\s*$")
+
+    def _read(self, kind: Literal["PV", "SP"], channel: int) -> float:
+        return outvoted(lambda: self._number(f"IN_{kind}_{channel}", channel))
+
+    def _number(self, query: str, channel: int) -> float:
+        return float(self._line.ask(query, rf"{_NUMBER} +{channel}\s*$")[1])

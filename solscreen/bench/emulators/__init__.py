@@ -1,0 +1,1 @@
+"""Stand-ins for instruments, speaking their wire protocols on loopback sockets."""
