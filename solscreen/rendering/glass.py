@@ -19,7 +19,8 @@ def draw_empty_vial(canvas: Field, view: View) -> None:
 
 def _draw_walls(canvas: Field, view: View, rng: Generator) -> None:
     vial, light = view.vial, view.scene.light
-    paint(canvas, 0.0, view.glass * view.line(view.inset - 0.5, 0.5) * rng.uniform(0.1, 0.55))
+    dark = view.line(view.inset - 0.5, 0.5) * rng.uniform(0.1, 0.55)
+    paint(canvas, 0.0, view.glass * dark * light.hardness)
     rims = view.line(view.inset - 0.15, 0.14) + 0.6 * view.line(view.inset - vial.wall, 0.16)
     uneven = unit(0.5 + 0.25 * view.mottle(rng, 12) + 0.2 * light.side * view.across)
     paint(canvas, view.lamp, view.glass * rims * uneven * light.sparkle * 0.8)
@@ -45,16 +46,14 @@ def draw_foot(canvas: Field, view: View, immersed: float) -> None:
     paint(canvas, view.white, base * rng.uniform(0.0, 0.3) * sparkle * view.glints(rng, 6))
     dark = view.line(view.above_base - 0.2, 0.3) + view.line(view.above_base - vial.foot, 0.3)
     dark += view.line(far - vial.foot + 0.7, 0.3) * rng.uniform(0.2, 0.9)
-    paint(canvas, 0.0, view.glass * dark * view.glints(rng, 6) * rng.uniform(0.25, 0.65))
+    dark *= view.glints(rng, 6) * rng.uniform(0.25, 0.65)
+    paint(canvas, 0.0, view.glass * dark * (0.2 + 0.8 * view.scene.light.hardness))
 
     bright = view.line(far - vial.foot, rng.uniform(0.15, 0.45)) * view.glints(rng, 5)
     # The floor is a wavy mirror, so it shows the room as level streaks.
     streaks = view.mottle(rng, 0.55, stretch=12) * base * (sparkle * rng.uniform(0.05, 0.3))
     paint(canvas, 0.0, -1.5 * streaks)
     bright += unit(streaks)
-    for height in rng.uniform(0.3, vial.foot, 2).tolist():
-        rim = view.line(view.above_base - height, rng.uniform(0.1, 0.3))
-        bright += rim * view.glints(rng) * rng.uniform(0.3, 0.8)
     dome_width = vial.radius * rng.uniform(0.25, 0.55)
     dome_y = vial.foot - view.toe * rng.uniform(0.3, 0.7)
     dome = np.hypot(view.x / dome_width, (view.y - dome_y) / (0.25 + 0.22 * view.toe))
@@ -81,7 +80,11 @@ def reflections(view: View) -> Field:
         along = bump(view.y - height * rng.uniform(0.35, 0.9), height * rng.uniform(0.15, 0.5))
         lamps += bump(view.across - across, width) * along * rng.uniform(0.2, 1) * (0.7 - 2 * width)
         lamps += 1.5 * bump(view.across - 0.8 * across, 0.07) * bump(view.y - height + 2.5, 0.45)
-    return unit((sheen + view.lamp * lamps) * (view.glass * light.gloss))
+    shine = (sheen + view.lamp * lamps) * light.gloss
+    for rim_height in rng.uniform(0.3, view.vial.foot, 2).tolist():  # The foot's near edge.
+        rim = view.line(view.above_base - rim_height, rng.uniform(0.1, 0.3)) * view.glints(rng)
+        shine += view.lamp * rim * rng.uniform(0.3, 0.8) * light.sparkle
+    return unit(shine * view.glass)
 
 
 def draw_cap(canvas: Field, view: View) -> None:

@@ -77,9 +77,9 @@ def _draw_contents(canvas: Field, view: View, contents: Contents) -> tuple[Field
     liquid.absorb(canvas)
     bare = tools.draw_stir_bar(canvas, view, contents, liquid)
     solid = draw_solids(canvas, view, contents, liquid, bare)
-    liquid.draw_meniscus(canvas)
+    liquid.draw_meniscus(canvas, solid)
     marks.draw_bubbles(canvas, view, liquid.mask, liquid.level, contents.layout_seed)
-    dry_wall = view.inside * (1 - liquid.side) * (1 - solid)
+    dry_wall = view.inside * (1 - liquid.side) * (1 - 0.5 * solid)
     marks.draw_droplets(canvas, view, dry_wall, contents.layout_seed)
     return liquid.mask, solid
 

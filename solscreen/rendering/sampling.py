@@ -35,7 +35,7 @@ def random_contents(seed: int) -> Contents:
         grain_um=math.exp(rng.triangular(*np.log((4, 150, 700)))),
         suspended=rng.uniform(0.5, 0.95) if clear.stirring else log_uniform(rng, 0.002, 0.95),
         solid_colour=WHITE if rng.random() < 0.75 else any_hue(rng, (0.1, 0.9), (0.3, 1.0)),
-        translucency=sometimes(rng, 0.55, 0.2, 1.0),
+        translucency=sometimes(rng, 0.65, 0.3, 1.0),
     )
     if rng.random() < _DRY:
         mass_mg = log_uniform(rng, 20, 4000)

@@ -68,6 +68,11 @@ class Light:
     spill: float = 0.1
     """The share of the light that has bounced off the backdrop."""
 
+    @property
+    def hardness(self) -> float:
+        """In soft, even light the dark lines of glass all but vanish."""
+        return min(1.0, 2.2 * self.sparkle)
+
 
 @dataclass(frozen=True)
 class Backdrop:
@@ -126,13 +131,14 @@ def random_scene(seed: int) -> Scene:
     """Any rig that a lab might build."""
     rng = stream("scene", seed)
     vial = _random_vial(rng)
+    soft = rng.random() < 0.2
     light = Light(
         colour=lamp_colour(rng),
         strength=rng.triangular(0.6, 1.0, 1.0),
         side=rng.uniform(-0.9, 0.9),
-        gloss=rng.uniform(0.1, 1.5),
-        sparkle=rng.uniform(0.15, 1.1),
-        spill=rng.triangular(0.0, 0.0, 0.95),
+        gloss=rng.uniform(0.02, 0.3) if soft else rng.uniform(0.1, 1.5),
+        sparkle=rng.uniform(0.03, 0.2) if soft else rng.uniform(0.2, 1.2),
+        spill=rng.uniform(0.4, 0.95) if soft else rng.triangular(0.0, 0.0, 0.8),
     )
     return Scene(seed, vial, light, _random_backdrop(rng), _random_camera(rng, vial))
 
@@ -165,7 +171,7 @@ def _random_backdrop(rng: Generator) -> Backdrop:
     pattern: Pattern = _one_of(
         rng, {"plain": 7, "gradient": 3, "panel": 2, "stripes": 1, "clutter": 7}
     )
-    wall = lab_colour(rng) if pattern != "clutter" else grey(rng, 0.03, 0.7)
+    wall = grey(rng, 0.03, 0.7) if pattern == "clutter" else lab_colour(rng)
     return Backdrop(
         pattern,
         wall,
@@ -200,7 +206,7 @@ def _random_camera(rng: Generator, vial: Vial) -> Camera:
         elevation,
         distance_mm=log_uniform(rng, 120, 600),
         roll_deg=sometimes(rng, 0.5, -3, 3),
-        blur_px=max(0.4, scale * log_uniform(rng, 0.05, 0.35)),
+        blur_px=max(0.4, scale * log_uniform(rng, 0.05, 0.55)),
         sharpening=sometimes(rng, 0.4, 0.2, 1.0),
         noise=log_uniform(rng, 0.6, 5),
         gains=(red, green, blue),

@@ -84,10 +84,10 @@ def _bed(view: View, contents: Contents, liquid: Liquid, mass_mg: float) -> tupl
     shallow = math.exp(-liquid.depth / 14) * covered * rng.uniform(0.3, 0.9)
     body = np.maximum(body, liquid.surface * profile * shallow)
 
-    opacity = 1 - 0.68 * contents.translucency * liquid.presence / (1 + layer / 6)
+    opacity = 1 - 0.78 * contents.translucency * liquid.presence / (1 + layer / 6)
     opacity *= _visibility(mass_mg)
     gaps = unit(0.25 - 0.4 * texture) * (0.3 + 0.6 * coarseness) * (1 - 0.9 * covered)
-    shading = 1 + 0.04 * coarseness * texture + 0.025 * view.mottle(rng, 2.5)
+    shading = 1 + 0.04 * coarseness * texture + 0.04 * view.mottle(rng, 1.8, stretch=3)
     shading -= step(under_face, 1.0) * rng.uniform(0, 0.16) * covered
     return body * (1 - gaps) * (0.97 * opacity), shading
 
