@@ -1,9 +1,14 @@
 """An emulated bench with real drivers on it, for the tests of the serial instruments."""
 
+import itertools
 import socket
+import threading
+from contextlib import contextmanager, suppress
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
+import serial
 from serial.urlhandler import protocol_socket
 
 from solscreen.bench.clock import VirtualClock
@@ -69,6 +74,8 @@ class Rig:
 
     def pump(self, **changes):
         """One that is ready to dose ethanol."""
+        if self.bench.devices()["pump"]["driver"] == "cavro":
+            changes.setdefault("rinse_strokes", 1)
         pump = self.driver("pump", **changes)
         if isinstance(pump, NE1000):
             pump.refilled()
@@ -108,6 +115,20 @@ def raising(error):
         raise error
 
     return action
+
+
+@contextmanager
+def ctrl_c_before_reply(nth):
+    """Interrupt the block between its nth command and the reply, if it gets that far."""
+    read_until, calls = serial.SerialBase.read_until, itertools.count(1)
+
+    def interruptible(port, end):
+        if threading.current_thread() is threading.main_thread() and next(calls) == nth:
+            raise KeyboardInterrupt
+        return read_until(port, end)
+
+    with patch.object(serial.SerialBase, "read_until", interruptible), suppress(KeyboardInterrupt):
+        yield
 
 
 def over_the_wire(emulator, request, end):

@@ -26,7 +26,7 @@ def share(rig, solvent):
 
 
 def test_the_frames_of_a_prime_and_two_doses(rig):
-    pump = rig.pump(rinse_strokes=1, timeout_s=2)
+    pump = rig.pump(timeout_s=2)
     for _ in range(2):
         pump.deliver(pump.ready(0.5))
     assert " ".join(actions(rig)) == (
@@ -56,7 +56,7 @@ def test_a_line_that_may_hold_something_else_is_never_dosed_from(rig):
 
 
 def test_after_a_flush_the_vial_gets_only_the_new_solvent(rig):
-    rig.pump().flush_line("water")
+    rig.pump(rinse_strokes=3).flush_line("water")
     rig.bench.swap_vial(Vial(rig.bench.vial.sample))
     pump = rig.driver("pump")
     pump.select("water")
@@ -79,7 +79,7 @@ def test_a_flush_cut_short_leaves_the_line_unknown(rig):
 def test_with_a_line_each_it_changes_solvent_by_priming_to_waste(rig):
     emulator = rig.bench.pump
     emulator.vial_ports = {4, 6}
-    pump = rig.driver("pump", vial_port={"ethanol": 6, "water": 4})
+    pump = rig.driver("pump", rate_ml_min=100, vial_port={"ethanol": 6, "water": 4})
     for solvent in pump.solvents:
         pump.flush_line(solvent)
     rig.bench.swap_vial(Vial(rig.bench.vial.sample))

@@ -1,4 +1,4 @@
-"""The emulators against the instruments' documented bytes and traps, with no driver involved."""
+"""The emulators against the instruments' documented bytes and traps."""
 
 import io
 import itertools
@@ -7,6 +7,8 @@ import httpx
 import pytest
 from PIL import Image
 
+from solscreen.bench.context import Context
+from solscreen.bench.drivers.http_camera import HttpCamera
 from solscreen.bench.simulator.vial import Vial
 from tests.drivers import serial_aids
 from tests.drivers.serial_aids import over_the_wire
@@ -166,3 +168,14 @@ def test_the_camera_streams_mjpeg(camera):
     assert b"multipart/x-mixed-replace; boundary=frame" in head
     assert int(part_head.split()[-1]) == len(rest.removesuffix(b"\r\n--frame"))
     assert Image.open(io.BytesIO(rest)).size == (32, 24)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", ["/shot.jpg", "/video"])
+def test_the_http_driver_photographs_the_vial(make_rig, path):
+    rig = make_rig()
+    settings = HttpCamera.Settings(url=rig.bench.camera.url + path, timeout_s=120)
+    camera = HttpCamera(settings, Context("camera", rig.clock, rig.folder))
+    assert Image.open(io.BytesIO(camera.capture())).format == "JPEG"
+    assert rig.bench.vial.photographs >= 1
+    camera.close()

@@ -6,7 +6,7 @@ import pytest
 from solscreen.bench.devices import DeviceError
 from solscreen.bench.emulators.emulator import FAULT_KINDS
 from tests.drivers import serial_aids
-from tests.drivers.serial_aids import LATE_S, Stopped, raising
+from tests.drivers.serial_aids import LATE_S, Stopped, ctrl_c_before_reply, raising
 
 make_rig = serial_aids.make_rig
 
@@ -191,6 +191,23 @@ def test_it_goes_off_when_stopped_halfway(rig, from_elsewhere, lost):
     assert not emulator.heating
     assert not emulator.stirring
     assert rig.clock.now() == then
+
+
+@pytest.mark.parametrize("every", [11, pytest.param(1, marks=pytest.mark.slow)])
+def test_it_goes_off_after_ctrl_c_in_any_exchange(rig, every):
+    plate = rig.driver("hotplate")
+    for nth in range(1, 34, every):
+        with ctrl_c_before_reply(nth):
+            plate.heat_to(40)
+        plate.heater_off()
+        assert not rig.bench.hotplate.heating
+
+
+def test_a_power_cut_as_it_starts_does_not_leave_it_unguarded(rig):
+    rig.bench.hotplate.inject("power_loss", "START_1")
+    heated(rig)
+    rig.bench.hotplate.starve_watchdog()
+    assert not rig.bench.hotplate.heating
 
 
 @pytest.mark.parametrize("kind", FAULT_KINDS[:4])

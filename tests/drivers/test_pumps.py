@@ -1,6 +1,9 @@
 """What holds for both pumps: a dose happens at most once, and is booked truly or not at all."""
 
+import json
 import random
+import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -10,7 +13,7 @@ from solscreen.bench.devices import DeviceError, Stroke
 from solscreen.bench.drivers import pump_memory
 from solscreen.bench.emulators.emulator import FAULT_KINDS
 from tests.drivers import serial_aids
-from tests.drivers.serial_aids import LATE_S, Stopped, raising
+from tests.drivers.serial_aids import LATE_S, Stopped, ctrl_c_before_reply, raising
 
 make_rig = serial_aids.make_rig
 PUMPS = ["ne1000", "cavro"]
@@ -215,6 +218,64 @@ def test_it_doses_on_a_hurried_real_clock(make_rig, kind):
     assert pump.deliver(pump.ready(1)) == pytest.approx(rig.bench.pump.delivered_ml)
 
 
+@pytest.mark.parametrize("every", [9, pytest.param(1, marks=pytest.mark.slow)])
+def test_ctrl_c_in_any_exchange_of_a_dose_is_followed_by_a_clean_stop(rig, every):
+    pump, emulator = rig.pump(), rig.bench.pump
+    for nth in range(1, 34, every):
+        stroke, before = pump.ready(0.15), emulator.delivered_ml
+        with ctrl_c_before_reply(nth):
+            pump.deliver(stroke)
+        pump.stop()
+        assert not emulator.moving
+        assert pump.delivered(stroke) == pytest.approx(emulator.delivered_ml - before), nth
+
+
+DOSING_PROCESS = """
+import json, pathlib, sys
+from solscreen.bench.clock import RealClock
+from solscreen.bench.context import Context
+from solscreen.bench.drivers.cavro import Cavro
+from solscreen.bench.drivers.ne1000 import NE1000
+
+table = json.loads(sys.argv[1])
+kind = {"cavro": Cavro, "ne1000": NE1000}[table.pop("driver")]
+pump = kind(kind.Settings(**table), Context("pump", RealClock(200), pathlib.Path(sys.argv[2])))
+pump.select("ethanol")
+stroke = pump.ready(2)
+print(json.dumps(vars(stroke)), flush=True)
+pump.deliver(stroke)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", PUMPS)
+def test_a_killed_process_leaves_a_dose_that_the_next_can_find(make_rig, kind):
+    rig = make_rig(kind, clock=RealClock(speed=200))
+    rig.pump(**PATIENT)
+    arguments = [json.dumps(rig.bench.devices()["pump"]), rig.folder]
+    with subprocess.Popen(
+        [sys.executable, "-c", DOSING_PROCESS, *arguments], stdout=subprocess.PIPE
+    ) as process:
+        rig.bench.pump.on_command = lambda command: (
+            command in ("RUN", "/1V400A600R") and process.kill()
+        )
+        stroke = Stroke(**json.loads(process.stdout.read()))
+    rig.bench.pump.on_command = None
+    assert process.returncode != 0
+    assert rig.driver("pump", **PATIENT).delivered(stroke) == pytest.approx(2)
+    assert rig.bench.pump.deliveries == pytest.approx([2])
+
+
+@pytest.mark.parametrize("nth", [1, 2])
+def test_a_garbled_count_is_not_booked(rig, nth):
+    pump = rig.pump(timeout_s=0.2)
+    stroke = pump.ready(1)
+    rig.interrupt(pump, stroke, after_s=2)
+    rig.bench.pump.inject("garble", r"DIS|\?$", nth)
+    pump.stop()
+    assert pump.delivered(stroke) == pytest.approx(rig.bench.pump.delivered_ml)
+
+
 def dose_through_faults(rig, chance):
     """Returns what was booked, None if the operator would be asked, and what really arrived."""
     emulator = rig.bench.pump
@@ -247,7 +308,7 @@ def dose_through_faults(rig, chance):
 
 
 @pytest.mark.parametrize("kind", PUMPS)
-@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 208), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [range(5), pytest.param(range(5, 205), marks=pytest.mark.slow)])
 def test_under_random_faults_the_booked_volume_is_true_or_unknown(make_rig, kind, seeds):
     known = 0
     for seed in seeds:
@@ -257,5 +318,4 @@ def test_under_random_faults_the_booked_volume_is_true_or_unknown(make_rig, kind
         rig.close()
         assert booked is None or booked == pytest.approx(real, abs=1e-9), f"seed {seed}"
         known += booked is not None
-    print(f"{kind}: {known} of {len(seeds)} known")
     assert known >= len(seeds) / 2

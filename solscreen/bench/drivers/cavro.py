@@ -4,81 +4,23 @@ Tested against an emulator, never hardware.
 """
 
 import math
-import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from solscreen.bench.context import Context
 from solscreen.bench.devices import DeviceError, Stroke
+from solscreen.bench.drivers.cavro_link import NOT_INITIALISED, CavroLink, explain
+from solscreen.bench.drivers.cavro_settings import CavroSettings
 from solscreen.bench.drivers.pump_memory import Dose, PumpMemory, PumpState
-from solscreen.bench.drivers.readings import agreed
 from solscreen.bench.drivers.serial_line import (
     ATTEMPTS,
     NoReply,
-    SerialLine,
-    SerialSettings,
-    Wire,
     wait_until,
 )
 
-_WIRE = Wire("\r", b"\x03\r\n", "`address`, and that nothing has spoken OEM to it since power-up")
-_READY = 0x20
-_NOT_INITIALISED = 7
-_POSITION_LOST = {1, _NOT_INITIALISED, 9, 10}
-_ERRORS = {
-    1: "it failed to initialise; check for a blocked waste line",
-    2: "it does not know a command; check `model`",
-    3: "a number is out of its range; check `model` and the port numbers",
-    7: "it lost power",
-    9: "its plunger is overloaded; check for a blocked line",
-    10: "its valve is overloaded",
-    11: "its valve is in bypass",
-    15: "it is busy with someone else's command",
-}
 _STEPS = {"xcalibur": 3000, "xlp6000": 6000}
-_PULSES_PER_STROKE = 6000
-
-Port = Annotated[int, Field(ge=1, le=12)]
-
-
-class CavroSettings(SerialSettings):
-    address: int = Field(0, ge=0, le=14, description="The position of the address switch.")
-    model: Literal["xcalibur", "xlp6000"] = Field(description="Sets the steps in a full stroke.")
-    syringe_ml: float = Field(ge=0.05, le=50, description="What a full syringe holds.")
-    solvent_ports: dict[str, Port] = Field(min_length=1, description="Each solvent's valve port.")
-    vial_port: Port | dict[str, Port] = Field(
-        description="The valve port of the line to the vial, or one such port per solvent."
-    )
-    waste_port: Port = Field(description="The valve port of the line to waste.")
-    rate_ml_min: float | None = Field(
-        None, gt=0, description="How fast to draw and dose. By default a stroke takes 10 s."
-    )
-    rinse_strokes: int = Field(3, ge=1, le=50, description="Full strokes that rinse a line.")
-    volume_factor: float = Field(1.0, ge=0.8, le=1.2, description="Real mL per nominal mL.")
-
-    @property
-    def pulses_per_s(self) -> int:
-        stroke_s = self.syringe_ml / self.rate_ml_min * 60 if self.rate_ml_min else 10
-        return round(_PULSES_PER_STROKE / stroke_s)
-
-    def vial_port_for(self, solvent: str) -> int:
-        return self.vial_port if isinstance(self.vial_port, int) else self.vial_port[solvent]
-
-    @model_validator(mode="after")
-    def _fits_the_pump(self) -> Self:
-        if isinstance(self.vial_port, dict) and set(self.vial_port) != set(self.solvent_ports):
-            raise ValueError("vial_port must name the same solvents as solvent_ports")
-        to_vial = {self.vial_port_for(solvent) for solvent in self.solvent_ports}
-        ports = [*self.solvent_ports.values(), *to_vial, self.waste_port]
-        if len(set(ports)) < len(ports):
-            raise ValueError("solvent_ports, vial_port and waste_port must not share a port")
-        if not 5 <= self.pulses_per_s <= 6000:
-            low, high = self.syringe_ml / 20, self.syringe_ml * 60
-            raise ValueError(f"rate_ml_min must be {low:g} to {high:g} with this syringe_ml")
-        return self
 
 
 class LineNeedsFlush(DeviceError):
@@ -92,11 +34,6 @@ class _State(PumpState):
     dosing_port: int = 0
 
 
-class _Reply(NamedTuple):
-    ready: bool
-    data: str
-
-
 class Cavro:
     Settings = CavroSettings
 
@@ -104,7 +41,7 @@ class Cavro:
         self._settings = settings
         self._context = context
         self._name = context.name
-        self._line = SerialLine(context.name, settings, _WIRE)
+        self._link = CavroLink(context.name, settings, settings.address, self._position_lost)
         self._memory = PumpMemory(context, "cavro", _State)
         self._full = _STEPS[settings.model]
         self._smallest = self._full // 300
@@ -113,7 +50,6 @@ class Cavro:
         self._ml_per_step = settings.syringe_ml * settings.volume_factor / self._full
         self._solvent: str | None = None
         self._initialised = False
-        self._error = 0
 
     @property
     def solvents(self) -> Sequence[str]:
@@ -124,8 +60,8 @@ class Cavro:
         return self._smallest * self._ml_per_step
 
     def check(self) -> str:
-        firmware = self._ask("&", ".+").data.strip()
-        if not (valve := self._agreed("?6", r"\w+")).isdigit():
+        firmware = self._link.ask("&", ".+").data.strip()
+        if not (valve := self._link.agreed("?6", r"\w+")).isdigit():
             raise DeviceError(
                 f"The {self._name}'s valve reports {valve!r}, not a port number. "
                 "It needs a distribution valve, and must be configured for it."
@@ -178,7 +114,7 @@ class Cavro:
         try:
             start = self._load(self._solvent, steps)
         except DeviceError:
-            if self._error != _NOT_INITIALISED:
+            if self._link.error != NOT_INITIALISED:
                 raise
             start = self._load(self._solvent, steps)  # A power cut between doses does no harm.
         dose = Dose(ml=min(ml, steps * self._ml_per_step), counts=steps, start=start)
@@ -188,13 +124,16 @@ class Cavro:
 
     def deliver(self, stroke: Stroke) -> float:
         dose = self._memory.unsent(stroke)
-        if self._position() != dose.start or self._valve() != self._memory.read().dosing_port:
+        if (
+            self._link.position() != dose.start
+            or self._link.valve() != self._memory.read().dosing_port
+        ):
             self._initialised = False
             raise DeviceError(f"The {self._name} lost power or was used after it was filled.")
         self._memory.mark_sent(stroke)
         with suppress(NoReply):  # The position will tell.
-            self._ask_once(self._move_command(dose.start - dose.counts))
-        self._follow(dose, unanswered_at_start=self._line.unanswered)
+            self._link.ask_once(self._move_command(dose.start - dose.counts))
+        self._follow(dose, unanswered_at_start=self._link.line.unanswered)
         return self._memory.outcome(stroke, within=0)
 
     def delivered(self, stroke: Stroke) -> float | None:
@@ -206,10 +145,10 @@ class Cavro:
         dose, was_moving = self._memory.in_doubt(), False
         if dose:
             with suppress(NoReply):
-                was_moving = not self._ask_once("Q").ready
+                was_moving = not self._link.ask_once("Q").ready
         for _ in range(ATTEMPTS):
-            self._ask("T")
-            if self._idle() or self._plunger_still():
+            self._link.ask("T")
+            if self._link.idle() or self._link.plunger_still():
                 break
         else:
             raise DeviceError(f"The {self._name} does not stop. Switch it off.")
@@ -219,7 +158,7 @@ class Cavro:
                     self._memory.settle(steps)
 
     def close(self) -> None:
-        self._line.close()
+        self._link.line.close()
 
     def _known(self, solvent: str) -> str:
         for name in self.solvents:
@@ -249,7 +188,7 @@ class Cavro:
         """Have enough in the syringe and the valve at the vial; return the plunger's position."""
         if not self._initialised:
             self._initialise()
-        position = self._position()
+        position = self._link.position()
         if position - steps < self._reserve:
             position = self._full
             self._move(self._settings.solvent_ports[solvent], position)
@@ -265,14 +204,14 @@ class Cavro:
         self._initialised = True
 
     def _turn(self, port: int) -> None:
-        if self._valve() != port:
+        if self._link.valve() != port:
             self._run(f"I{port}R")
-            self._expect(self._valve() == port, f"valve did not reach port {port}")
+            self._expect(self._link.valve() == port, f"valve did not reach port {port}")
 
     def _move(self, port: int, position: int) -> None:
         self._turn(port)
         self._run(self._move_command(position))
-        self._expect(self._position() == position, f"plunger did not reach step {position}")
+        self._expect(self._link.position() == position, f"plunger did not reach step {position}")
 
     def _move_command(self, position: int) -> str:
         return f"V{self._settings.pulses_per_s}A{position}R"
@@ -284,33 +223,35 @@ class Cavro:
 
     def _run(self, command: str) -> None:
         """Carry out a command that is harmless to repeat."""
-        self._error = 0
+        self._link.error = 0
         for _ in range(ATTEMPTS - 1):
             with suppress(NoReply):
-                self._ask_once(command)
+                self._link.ask_once(command)
                 break
             self._wait()
         else:
-            self._ask_once(command)
+            self._link.ask_once(command)
         if command.startswith("Z"):
-            self._error = 0  # Its first reply may still carry the error that it is meant to cure.
+            self._link.error = (
+                0  # Its first reply may still carry the error that it is meant to cure.
+            )
         finished = self._wait()
-        if self._error:
+        if self._link.error:
             self._initialised = False
-            raise DeviceError(f"The {self._name} failed at {command}: {_explain(self._error)}.")
+            raise DeviceError(f"The {self._name} failed at {command}: {explain(self._link.error)}.")
         if not finished:
             self.stop()
             raise DeviceError(f"The {self._name} never finished {command}, and was halted.")
 
     def _wait(self) -> bool:
-        seconds = 1.5 * _PULSES_PER_STROKE / self._settings.pulses_per_s + 30
-        return wait_until(self._context.clock, self._idle, seconds, every_s=0.25)
+        seconds = 1.5 * self._settings.stroke_s + 30
+        return wait_until(self._context.clock, self._link.idle, seconds, every_s=0.25)
 
     def _come_to_rest(self) -> None:
         """Settle a stroke in doubt before anything can move the plunger."""
         if dose := self._memory.in_doubt():
             self._follow(dose, unanswered_at_start=None)
-        elif not self._idle():
+        elif not self._link.idle():
             self.stop()
             self._wait()
 
@@ -320,7 +261,7 @@ class Cavro:
             self.stop()
         steps = self._progress(dose)
         # Short of the goal, the position is true only if no error can have gone unheard.
-        watched = self._line.unanswered == unanswered_at_start
+        watched = self._link.line.unanswered == unanswered_at_start
         if steps != dose.counts:
             self._initialised = False
         if steps is not None and (watched or steps == dose.counts):
@@ -330,53 +271,14 @@ class Cavro:
 
     def _progress(self, dose: Dose) -> int | None:
         """The steps pushed, or None if the pump is in no state that this stroke could leave."""
-        position = self._position()
+        position = self._link.position()
         fits = (
             0 <= dose.start - position <= dose.counts
-            and self._valve() == self._memory.read().dosing_port
-            and abs(int(self._agreed("?4", r"\d+")) - position) <= self._smallest / 2
+            and self._link.valve() == self._memory.read().dosing_port
+            and abs(int(self._link.agreed("?4", r"\d+")) - position) <= self._smallest / 2
         )
         return dose.start - position if fits else None
 
-    def _idle(self) -> bool:
-        """Only Q has a valid ready bit, and one flipped bit must not pass for it."""
-        return self._ask("Q").ready and self._ask("Q").ready
-
-    def _plunger_still(self) -> bool:
-        """T does not end a turn of the valve, which keeps the pump busy but moves no liquid."""
-        before = self._ask("?", r"\d+").data
-        time.sleep(0.25)
-        return self._ask("?", r"\d+").data == before
-
-    def _position(self) -> int:
-        return int(self._agreed("?", r"\d+"))
-
-    def _valve(self) -> int | None:
-        port = self._agreed("?6", r"\w+")
-        return int(port) if port.isdecimal() else None
-
-    def _agreed(self, query: str, data: str) -> str:
-        return agreed(lambda: self._ask(query, data).data, f"The {self._name}'s {query} query")
-
-    def _ask(self, command: str, data: str = "") -> _Reply:
-        return self._heed(*self._line.ask(*self._frame(command, data)).groups())
-
-    def _ask_once(self, command: str) -> _Reply:
-        return self._heed(*self._line.ask_once(*self._frame(command, "")).groups())
-
-    def _heed(self, status: str, data: str) -> _Reply:
-        """Any reply may carry an error, and may be the only one that does."""
-        error = ord(status) & 0x0F
-        self._error = self._error or error
-        if error in _POSITION_LOST:
-            self._initialised = False
-            with suppress(DeviceError):  # A full disk must not get in the way of a stop.
-                self._memory.give_up(_explain(error))
-        return _Reply(bool(ord(status) & _READY), data)
-
-    def _frame(self, command: str, data: str) -> tuple[str, str]:
-        return f"/{chr(0x31 + self._settings.address)}{command}", rf"/0([@-O`-o])({data})$"
-
-
-def _explain(error: int) -> str:
-    return _ERRORS.get(error, f"it reports error {error}")
+    def _position_lost(self, why: str) -> None:
+        self._initialised = False
+        self._memory.give_up(why)

@@ -6,16 +6,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal
 
-from pydantic import Field
-
 from solscreen.bench.context import Context
 from solscreen.bench.devices import DeviceError
+from solscreen.bench.drivers.ika_settings import IkaSettings
 from solscreen.bench.drivers.readings import outvoted
 from solscreen.bench.drivers.serial_line import (
     ATTEMPTS,
     NoReply,
     SerialLine,
-    SerialSettings,
     Wire,
     wait_until,
 )
@@ -27,29 +25,6 @@ _HEATER = 1
 _SPIN_UP_S = 10
 _STRAY_C = 3
 """How far beyond the tolerance a held temperature may stray before that is a fault."""
-
-
-class IkaSettings(SerialSettings):
-    stir_rpm: int = Field(400, ge=50, le=1700, description="The stirring speed.")
-    sensor: Literal["plate", "probe"] = Field(
-        "plate", description="`probe` if an external probe is plugged in."
-    )
-    max_plate_c: float = Field(120, ge=25, le=310, description="The plate is never hotter.")
-    plate_margin_c: float = Field(
-        25, ge=2, le=80, description="The plate is never further above the target."
-    )
-    tolerance_c: float = Field(1, ge=0.1, le=5, description="This near counts as on target.")
-    soak_s: float = Field(
-        180, ge=0, le=3600, description="Time on target for the sample to catch up."
-    )
-    heat_timeout_s: float = Field(1800, ge=60, le=14_400, description="Time to reach the target.")
-    watchdog_s: int = Field(
-        30, ge=20, le=1500, description="Left alone this long, the plate goes cold."
-    )
-    watch_every_s: float = Field(
-        3, ge=0.01, le=5, description="How often to check the plate and feed its watchdog."
-    )
-    gap_s: float = Field(0.1, ge=0, le=1, description="The least time between two commands.")
 
 
 class IkaPlate:
@@ -177,12 +152,10 @@ class IkaPlate:
         self._await(
             lambda: self._read("PV", _PLATE) < cool_c, target, self._settings.heat_timeout_s
         )
-        self._line.send("SET_MODE_A")  # In mode B it would heat again after a power cut.
-        self._store("OUT_SP_12", 0)
-        self._store("OUT_SP_42", 0)
-        self._store("OUT_WD2", self._settings.watchdog_s)
+        self._arm()
         self._target_c = target
         self._start(_HEATER, target)
+        self._arm()  # A power cut in between would have left it heating unguarded.
         try:
             self._tells_status = self._line.ask_once("STATUS_1", r"^11 1\s*$") is not None
         except NoReply:  # Only some models have this query.
@@ -190,6 +163,12 @@ class IkaPlate:
         self._stop_watching.clear()
         self._watcher = threading.Thread(target=self._watch, name=self._name, daemon=True)
         self._watcher.start()
+
+    def _arm(self) -> None:
+        self._line.send("SET_MODE_A")  # In mode B it would heat again after a power cut.
+        self._store("OUT_SP_12", 0)
+        self._store("OUT_SP_42", 0)
+        self._store("OUT_WD2", self._settings.watchdog_s)
 
     def _watch(self) -> None:
         """Feed the watchdog only after a good look, so a plate that we cannot see goes cold."""

@@ -1,68 +1,24 @@
 """New Era NE-1000 syringe pump, in Basic mode. Tested against an emulator, never hardware."""
 
 import math
-import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple, Self
-
-from pydantic import Field, model_validator
 
 from solscreen.bench.context import Context
 from solscreen.bench.devices import DeviceError, Stroke
+from solscreen.bench.drivers.ne1000_link import NUMBER, NE1000Link
+from solscreen.bench.drivers.ne1000_settings import NE1000Settings
 from solscreen.bench.drivers.pump_memory import Dose, PumpMemory, PumpState
-from solscreen.bench.drivers.readings import agreed
 from solscreen.bench.drivers.serial_line import (
     ATTEMPTS,
     NoReply,
-    SerialLine,
-    SerialSettings,
-    Wire,
     wait_until,
 )
 from solscreen.errors import BadInput
 
-_WIRE = Wire("\r", b"\x03", "`address`, and that the cable is in the socket marked Computer")
-_LEAVE_SAFE_MODE = "\x02\x08SAF0UC\x03"
-_NUMBER = r"\d+\.?\d*"
-_COUNTERS = f"I{_NUMBER}W{_NUMBER}[UM]L"
-_ALARMS = {
-    "R": "it lost power",
-    "S": "its motor stalled; check for an empty syringe or a blocked line",
-    "T": "its Safe mode timed out",
-    "E": "its program failed",
-    "O": "its program ran out of range",
-}
-_TOP_SPEED_MM_MIN = 51
 _SMALLEST_TRAVEL_MM = 0.05
 _COUNTER_PLAY_MM = 0.002
 _LARGEST_STROKE_UL = 9000  # The counter has four digits.
-
-
-class NE1000Settings(SerialSettings):
-    baud: int = Field(19_200, ge=300, le=19_200, description="As set on the pump.")
-    address: int = Field(0, ge=0, le=99, description="The pump's network address.")
-    solvent: str = Field(min_length=1, description="What the syringe holds.")
-    diameter_mm: float = Field(ge=1, le=50, description="The syringe's bore.")
-    syringe_ml: float = Field(ge=0.05, le=140, description="What a full syringe holds.")
-    rate_ml_min: float = Field(1.0, ge=0.001, le=100, description="How fast to dose.")
-    volume_factor: float = Field(1.0, ge=0.8, le=1.2, description="Real mL per nominal mL.")
-
-    @property
-    def bore_mm2(self) -> float:
-        return math.pi * self.diameter_mm**2 / 4
-
-    @model_validator(mode="after")
-    def _fits_the_pump(self) -> Self:
-        length_mm = self.syringe_ml * 1000 / self.bore_mm2
-        if not 15 <= length_mm <= 160:
-            raise ValueError(
-                f"syringe_ml and diameter_mm make a syringe {length_mm:.0f} mm long; check both"
-            )
-        top = self.bore_mm2 * _TOP_SPEED_MM_MIN / 1000
-        if self.rate_ml_min > top:
-            raise ValueError(f"rate_ml_min can be at most {top:.3g} with this diameter_mm")
-        return self
 
 
 class _State(PumpState):
@@ -73,12 +29,6 @@ class _State(PumpState):
     """The mark of a dose that has already been taken off the level."""
 
 
-class _Counters(NamedTuple):
-    status: str
-    infused_ul: float
-    withdrawn_ul: float
-
-
 class NE1000:
     Settings = NE1000Settings
 
@@ -86,12 +36,11 @@ class NE1000:
         self._settings = settings
         self._context = context
         self._name = context.name
-        self._line = SerialLine(context.name, settings, _WIRE)
         self._memory = PumpMemory(context, "ne1000", _State)
+        self._link = NE1000Link(context.name, settings, settings.address, self._memory.give_up)
         self._syringe = f"{settings.solvent}, {settings.diameter_mm} mm, {settings.syringe_ml} mL"
         self._ml_per_ul = settings.volume_factor / 1000
         self._smallest_ul = math.ceil(settings.bore_mm2 * _SMALLEST_TRAVEL_MM)
-        self._alarms = 0
 
     @property
     def solvents(self) -> Sequence[str]:
@@ -116,12 +65,7 @@ class NE1000:
             state.level_includes = state.dose.mark if state.dose and state.dose.sent else ""
 
     def check(self) -> str:
-        try:
-            model = self._ask("VER", r"NE\S+")["data"]
-        except NoReply:
-            self._line.send(_LEAVE_SAFE_MODE)  # In Safe mode it ignores every other command.
-            model = self._ask("VER", r"NE\S+")["data"]
-        left = self.left_ml
+        model, left = self._link.model(), self.left_ml
         level = "an unknown volume" if left is None else f"{left:.3g} mL"
         return f"{model} on {self._settings.port}, with {level} of {self._settings.solvent}"
 
@@ -159,12 +103,12 @@ class NE1000:
 
     def deliver(self, stroke: Stroke) -> float:
         dose = self._memory.unsent(stroke)
-        if self._counters() != ("S", 0, 0) or not self._holds(dose):
+        if self._link.counters() != ("S", 0, 0) or not self._holds(dose):
             raise DeviceError(f"Someone used the {self._name} after it was set for this dose.")
         self._memory.mark_sent(stroke)
         with suppress(NoReply):  # The counter will tell. A second RUN would dose again.
-            self._ask_once("RUN")
-        self._follow(dose, upsets_at_start=self._upsets())
+            self._link.ask_once("RUN")
+        self._follow(dose, upsets_at_start=self._link.upsets)
         return self._memory.outcome(stroke, within=self._play_ul(dose))
 
     def delivered(self, stroke: Stroke) -> float | None:
@@ -176,16 +120,16 @@ class NE1000:
         for _ in range(ATTEMPTS + 1):
             was_moving = False
             with suppress(NoReply):
-                was_moving = self._ask_once("STP")["status"] == "P"
+                was_moving = self._link.ask_once("STP")["status"] == "P"
             if was_moving:
                 with suppress(DeviceError):  # At worst the volume is unknown; halting comes first.
                     self._note_halt()
-            elif self._ask("")["status"] == self._ask("")["status"] == "S":
+            elif self._link.ask("")["status"] == self._link.ask("")["status"] == "S":
                 return
         raise DeviceError(f"The {self._name} does not stop. Switch it off.")
 
     def close(self) -> None:
-        self._line.close()
+        self._link.close()
 
     def _left_ml(self, state: _State) -> float | None:
         dose = state.dose
@@ -206,25 +150,23 @@ class NE1000:
             *("DIR INF", "CLD INF", "CLD WDR"),
         ]
         for _ in range(ATTEMPTS + 1):
-            upsets = self._upsets()
-            # Power-failure mode would start the dose over after a cut. A refusal does no harm.
-            self._heed(self._line.ask(*self._frame("PF 0", "")))
+            upsets = self._link.upsets
+            # Power-failure mode would start the dose over after a cut.
+            self._link.ask("PF 0", may_refuse=True)
             for command in commands:
-                self._ask(command)
+                self._link.ask(command)
             # A power cut halfway would have sent the later commands to another phase.
-            if self._upsets() == upsets and self._holds(dose):
+            if self._link.upsets == upsets and self._holds(dose):
                 return
         raise DeviceError(f"The {self._name} does not keep its settings. Check power and cable.")
 
     def _holds(self, dose: Dose) -> bool:
-        def setting(command: str, pattern: str) -> str:
-            return agreed(lambda: self._ask(command, pattern)["data"], f"The {self._name}")
-
-        volume = setting("VOL", f"{_NUMBER}[UM]L")
+        setting = self._link.setting
+        volume = setting("VOL", f"{NUMBER}[UM]L")
         return (
             volume.endswith("UL")
             and float(volume[:-2]) == dose.counts
-            and float(setting("DIA", _NUMBER)) == float(_four_digits(self._settings.diameter_mm))
+            and float(setting("DIA", NUMBER)) == float(_four_digits(self._settings.diameter_mm))
             and setting("DIR", "[A-Z]{3}") == "INF"
         )
 
@@ -241,18 +183,18 @@ class NE1000:
         play = self._play_ul(dose)
 
         def over() -> bool:
-            now = self._read_counters()
+            now = self._link.read_counters()
             if now.status == "I" and now.infused_ul <= dose.counts + play:
                 return False
-            now = self._read_counters()
+            now = self._link.read_counters()
             return now.status != "I" or now.infused_ul > dose.counts + play
 
         wait_until(self._context.clock, over, 1.5 * seconds + 10, every_s=0.2)
         self.stop()
-        _, infused, withdrawn = self._counters()
+        _, infused, withdrawn = self._link.counters()
         # Short of the goal, the counter is true only if no alarm can have gone unheard:
         # each is reported once, and a zero may be the work of a power cut.
-        watched = self._upsets() == upsets_at_start
+        watched = self._link.upsets == upsets_at_start
         if withdrawn or infused > dose.counts + play:
             self._memory.give_up("its counters show more than this dose")
         elif watched or (infused >= dose.counts - play and self._holds(dose)):
@@ -263,7 +205,7 @@ class NE1000:
     def _note_halt(self) -> None:
         """We caught the stroke moving, so the counter is true now, whatever happens to it later."""
         if dose := self._memory.in_doubt():
-            status, infused, withdrawn = self._counters()
+            status, infused, withdrawn = self._link.counters()
             ours = not withdrawn and infused <= dose.counts and self._holds(dose)
             if status == "P" and ours:
                 self._memory.settle(infused)
@@ -271,46 +213,6 @@ class NE1000:
     def _play_ul(self, dose: Dose) -> float:
         """The motor moves in whole steps, and the counter rounds to four digits."""
         return self._settings.bore_mm2 * _COUNTER_PLAY_MM + dose.counts / 1000
-
-    def _upsets(self) -> int:
-        return self._alarms + self._line.unanswered
-
-    def _counters(self) -> _Counters:
-        return agreed(self._read_counters, f"The {self._name}'s counter")
-
-    def _read_counters(self) -> _Counters:
-        reply = self._ask("DIS", _COUNTERS)
-        infused, withdrawn = re.findall(_NUMBER, reply["data"])
-        scale = 1000 if reply["data"].endswith("ML") else 1
-        return _Counters(reply["status"], float(infused) * scale, float(withdrawn) * scale)
-
-    def _ask(self, command: str, data: str = "") -> re.Match[str]:
-        """A command that meets an alarm is not carried out, so it is sent again."""
-        for _ in range(ATTEMPTS):
-            reply = self._heed(self._line.ask(*self._frame(command, data)))
-            if reply["refusal"]:
-                raise DeviceError(
-                    f"The {self._name} refused {command!r} with {reply['refusal']}. "
-                    "Check that it is at rest and that the settings suit its model."
-                )
-            if not reply["alarm"]:
-                return reply
-        raise DeviceError(f"The {self._name} keeps saying that {_ALARMS[reply['alarm']]}.")
-
-    def _ask_once(self, command: str) -> re.Match[str]:
-        return self._heed(self._line.ask_once(*self._frame(command, "")))
-
-    def _heed(self, reply: re.Match[str]) -> re.Match[str]:
-        if reply["alarm"]:
-            self._alarms += 1
-            with suppress(DeviceError):  # A full disk must not get in the way of a stop.
-                self._memory.give_up(_ALARMS[reply["alarm"]])
-        return reply
-
-    def _frame(self, command: str, data: str) -> tuple[str, str]:
-        address = self._settings.address
-        answer = rf"(?P<status>[IWSPTUX])(?:(?P<refusal>\?(?:NA|OOR|COM|IGN)?)|(?P<data>{data}))"
-        return f"{address or ''}{command}", rf"\x02{address:02}(?:A\?(?P<alarm>[RSTEO])|{answer})$"
 
 
 def _four_digits(number: float) -> str:

@@ -11,6 +11,7 @@ from solscreen.bench.emulators.mtsics import MtSicsEmulator
 from solscreen.bench.emulators.ne1000 import NE1000Emulator
 from solscreen.bench.emulators.world import World
 from solscreen.bench.simulator.vial import Vial
+from solscreen.errors import BadInput
 
 
 class EmulatedBench:
@@ -29,9 +30,11 @@ class EmulatedBench:
         other_solvents: Sequence[str] = (),
         seed: int = 0,
     ) -> None:
+        solvents = dict(enumerate([solvent, *other_solvents], start=1))
+        if WASTE_PORT in solvents:
+            raise BadInput(f"The emulated valve has room for {WASTE_PORT - 1} solvents.")
         self._solvent = solvent
         self._world = world = World(vial, clock)
-        solvents = dict(zip(range(1, WASTE_PORT), [solvent, *other_solvents], strict=False))
         self.pump = (
             CavroEmulator(world, solvents, seed) if pump == "cavro" else NE1000Emulator(world, seed)
         )
