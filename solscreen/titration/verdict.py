@@ -11,6 +11,9 @@ Box = tuple[int, int, int, int]
 FAINT_SOLID = 0.15
 """On the scale of `Verdict.solid`, anything below this is a trace."""
 
+TOO_LITTLE_LIQUID = "too little liquid to judge"
+"""The one reason for `unsure` that more solvent cures."""
+
 
 class State(StrEnum):
     DISSOLVED = "dissolved"

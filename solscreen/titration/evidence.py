@@ -1,0 +1,161 @@
+"""What one step shows, or what is still needed before it shows anything."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from itertools import takewhile
+
+from solscreen.titration.actions import Look
+from solscreen.titration.history import Sight, Step
+from solscreen.titration.protocol import Protocol
+from solscreen.titration.questions import CONTINUE, NO, STOP, YES, Question, Topic
+from solscreen.titration.trend import (
+    LOOKS_FOR_TREND,
+    lagging,
+    near_end,
+    solid_sights,
+    still_falling,
+)
+from solscreen.titration.verdict import TOO_LITTLE_LIQUID, State
+
+RETAKES = 2
+CONFIRMING_FRAMES = 2
+"""Clear frames needed in each of two pauses of the stirrer."""
+
+
+class Outcome(Enum):
+    SOLID = auto()
+    DISSOLVING = auto()
+    """Solid was seen, but the wait ran out before it stopped falling."""
+    CLEAR = auto()
+    UNSURE = auto()
+    SHALLOW = auto()
+    """Too little liquid to judge."""
+    UNUSABLE = auto()
+
+
+Evidence = Outcome | Look | Question
+
+
+def weigh(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
+    """The evidence of the last step; the earlier ones give its context."""
+    step = steps[-1]
+    if protocol.recording:
+        return _recorded(protocol, steps)
+    if not step.sights:
+        wait_s = _wait_s(protocol, steps)
+        return Look(wait_s if protocol.by_hand else wait_s / LOOKS_FOR_TREND)
+    match step.sights[-1].state:
+        case State.UNUSABLE:
+            return _after_unusable(step)
+        case State.UNSURE:
+            return _after_unsure(protocol, steps)
+        case State.DISSOLVED:
+            return _chemists_word(step) if protocol.by_hand else _after_clear(protocol, step)
+        case State.UNDISSOLVED:
+            return Outcome.SOLID if protocol.by_hand else _after_solid(protocol, steps)
+
+
+def weigh_all(protocol: Protocol, steps: Sequence[Step]) -> list[Evidence]:
+    return [weigh(protocol, steps[: index + 1]) for index in range(len(steps))]
+
+
+def state_of(evidence: Evidence) -> State | None:
+    """A step's evidence in a verdict's words; None while the step is unfinished."""
+    match evidence:
+        case Outcome.SOLID | Outcome.DISSOLVING:
+            return State.UNDISSOLVED
+        case Outcome.CLEAR:
+            return State.DISSOLVED
+        case Outcome.UNSURE | Outcome.SHALLOW:
+            return State.UNSURE
+        case Outcome.UNUSABLE:
+            return State.UNUSABLE
+    return None
+
+
+def _wait_s(protocol: Protocol, steps: Sequence[Step]) -> float:
+    least_s = protocol.near_end_wait_s if near_end(steps) else protocol.wait_s
+    if lagging(steps[:-1]):
+        return min(protocol.longest_wait_s, max(least_s, 2 * steps[-2].stirred_s))
+    return least_s
+
+
+def _recorded(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
+    if not steps[-1].sights:
+        return Look(protocol.recording[len(steps) - 1].hold_s)
+    return {
+        State.UNDISSOLVED: Outcome.SOLID,
+        State.DISSOLVED: Outcome.CLEAR,
+        State.UNSURE: Outcome.UNSURE,
+        State.UNUSABLE: Outcome.UNUSABLE,
+    }[steps[-1].sights[-1].state]
+
+
+def _after_unusable(step: Step) -> Evidence:
+    fixed = step.answer(Topic.UNUSABLE)
+    since_fixed = step.sights[fixed.after_sights if fixed else 0 :]
+    if len(_trailing(since_fixed, State.UNUSABLE)) <= RETAKES:
+        return Look(0)
+    return Question(
+        Topic.UNUSABLE,
+        f"The photographs cannot be used: {step.sights[-1].reason}. Put that right and "
+        "continue, or stop with the bounds so far.",
+        (CONTINUE, STOP),
+    )
+
+
+def _after_unsure(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
+    step = steps[-1]
+    unsure = [sight for sight in step.sights if sight.state is State.UNSURE]
+    if len(unsure) <= RETAKES:
+        # A trace that is too faint to call may be gone after more stirring.
+        stir_s = 0 if protocol.by_hand else _wait_s(protocol, steps) / LOOKS_FOR_TREND
+        return Look(stir_s, view=len(unsure))
+    # Well past the first dose, a vial that still looks empty is not getting its solvent.
+    if unsure[-1].reason == TOO_LITTLE_LIQUID and step.volume_ml < 3 * protocol.first_ml:
+        return Outcome.SHALLOW
+    return Outcome.UNSURE
+
+
+def _after_clear(protocol: Protocol, step: Step) -> Evidence:
+    usable = [sight for sight in step.sights if sight.state is not State.UNUSABLE]
+    clear = _trailing(usable, State.DISSOLVED)
+    this_pause = [sight for sight in clear if sight.stirred_s == step.stirred_s]
+    if len(this_pause) < CONFIRMING_FRAMES:
+        return Look(0, _view(step))
+    if len(clear) < 2 * CONFIRMING_FRAMES or len(this_pause) == len(clear):
+        return Look(protocol.confirm_stir_s, _view(step))
+    return Outcome.CLEAR
+
+
+def _chemists_word(step: Step) -> Evidence:
+    if answer := step.answer(Topic.END_POINT):
+        return Outcome.CLEAR if answer.text == YES else Outcome.SOLID
+    return Question(
+        Topic.END_POINT,
+        "The vial looks clear. Swirl it, hold it to the light and look at the floor and wall: "
+        "has all the solid gone?",
+        (YES, NO),
+    )
+
+
+def _after_solid(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
+    step = steps[-1]
+    wait_s = _wait_s(protocol, steps)
+    watched = len(solid_sights(step)) >= LOOKS_FOR_TREND and step.stirred_s >= wait_s - 1e-6
+    if watched and not still_falling(steps):
+        return Outcome.SOLID
+    if step.stirred_s >= protocol.longest_wait_s - 1e-6:
+        return Outcome.DISSOLVING
+    # Looks spread out as the wait grows, so that a slow fall has time to show.
+    stir_s = max(wait_s, step.stirred_s) / LOOKS_FOR_TREND
+    return Look(min(stir_s, protocol.longest_wait_s - step.stirred_s), _view(step))
+
+
+def _view(step: Step) -> int:
+    """Stay at the viewpoint that gave a clear sight."""
+    return sum(sight.state is State.UNSURE for sight in step.sights)
+
+
+def _trailing(sights: Sequence[Sight], state: State) -> list[Sight]:
+    return list(takewhile(lambda sight: sight.state is state, reversed(sights)))

@@ -1,0 +1,67 @@
+"""What has happened to one vial: all that the next action depends on."""
+
+from dataclasses import dataclass, field
+
+from solscreen.titration.questions import Topic
+from solscreen.titration.verdict import State
+
+
+@dataclass(frozen=True)
+class Sight:
+    state: State
+    stirred_s: float
+    """Stirring since this step's dose."""
+    solid: float | None = None
+    reason: str | None = None
+    temperature_c: float | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    topic: Topic
+    text: str
+    after_sights: int
+
+
+@dataclass
+class Step:
+    dose_ml: float
+    volume_ml: float
+    owed_ml: float = 0.0
+    """The rest of a dose that takes more than one stroke of the pump."""
+    sights: list[Sight] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
+
+    @property
+    def stirred_s(self) -> float:
+        return self.sights[-1].stirred_s if self.sights else 0.0
+
+    def answer(self, topic: Topic) -> Answer | None:
+        return next((answer for answer in reversed(self.answers) if answer.topic is topic), None)
+
+
+@dataclass
+class History:
+    steps: list[Step] = field(default_factory=list)
+    stopped: bool = False
+    """The operator chose to end with the bounds so far."""
+
+    @property
+    def volume_ml(self) -> float:
+        return self.steps[-1].volume_ml if self.steps else 0.0
+
+    @property
+    def dosing_step(self) -> int:
+        """The number of the step that the next stroke belongs to, from 1."""
+        unseen = bool(self.steps) and not self.steps[-1].sights
+        return len(self.steps) if unseen else len(self.steps) + 1
+
+    def add_stroke(self, step: int, delivered_ml: float, owed_ml: float) -> None:
+        if delivered_ml == 0:
+            return
+        if step > len(self.steps):
+            self.steps.append(Step(0.0, self.volume_ml))
+        last = self.steps[-1]
+        last.dose_ml = round(last.dose_ml + delivered_ml, 6)
+        last.volume_ml = round(last.volume_ml + delivered_ml, 6)
+        last.owed_ml = owed_ml

@@ -1,0 +1,71 @@
+"""What a run may ask its operator, and which answers it takes."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+from solscreen.errors import BadInput
+
+CONTINUE = "continue"
+STOP = "stop"
+DONE = "done"
+YES = "yes"
+NO = "no"
+UNKNOWN = "unknown"
+
+
+class Topic(StrEnum):
+    VIAL = "vial"
+    DOSE = "dose"
+    UNUSABLE = "unusable"
+    UNSURE = "unsure"
+    END_POINT = "end_point"
+    LONG_GAP = "long_gap"
+    DEVICE = "device"
+    REFLEX = "reflex"
+    CHORE = "chore"
+    """Something that a person does in place of a device."""
+
+
+@dataclass(frozen=True)
+class Question:
+    topic: Topic
+    text: str
+    choices: tuple[str, ...] = ()
+    unit: str | None = None
+    """Where a number in this unit is an answer too."""
+    most: float | None = None
+
+    @property
+    def hint(self) -> str:
+        number = [f"a number in {self.unit}"] if self.unit else []
+        return " or ".join([*self.choices, *number]) or "text"
+
+    def read(self, typed: str) -> str:
+        """The answer in its stored form. The start of a choice stands for it."""
+        typed = typed.strip()
+        if typed and not self.choices and not self.unit:
+            return typed
+        if not typed and DONE in self.choices:
+            return DONE
+        matches = [choice for choice in self.choices if choice.startswith(typed.casefold())]
+        if typed and len(matches) == 1:
+            return matches[0]
+        if (number := self._number(typed)) is None:
+            raise BadInput(f"Answer with {self.hint}, not {typed!r}.")
+        if number < 0 or (self.most is not None and number > self.most):
+            raise BadInput(f"{number:g} {self.unit} is not between 0 and {self.most:g}.")
+        return repr(number)
+
+    def _number(self, typed: str) -> float | None:
+        if self.unit is None:
+            return None
+        digits = typed.casefold().removesuffix(self.unit.casefold()).strip()
+        whole, comma, rest = digits.partition(",")
+        if comma and len(rest) == 3 and whole.strip("0"):
+            return None  # 1,250 could be either of two numbers.
+        try:
+            number = float(digits.replace(",", "."))
+        except ValueError:
+            return None
+        return number if math.isfinite(number) else None

@@ -1,0 +1,28 @@
+"""The words that describe a run."""
+
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    INTERRUPTED = "interrupted"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+FINAL = (Status.COMPLETED, Status.FAILED, Status.CANCELLED)
+
+
+class Source(StrEnum):
+    MEASURED = "measured"
+    SIMULATED = "simulated"
+    REPLAYED = "replayed"
+
+
+class TemperatureBasis(StrEnum):
+    MEASURED = "measured"
+    SET = "set"
+    ASSUMED = "assumed"
