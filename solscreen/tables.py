@@ -7,11 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from solscreen.errors import BadInput
-
-MAX_TABLE_BYTES = 20_000_000
+from solscreen.files import read_text
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -42,7 +39,7 @@ class Row:
 
 def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     """The rows under the first line that names every required column."""
-    text = _read_text(path)
+    text = read_text(path)
     for separator in ",;\t|":
         lines = _lines(path, text, separator)
         for _, cells in lines:
@@ -50,19 +47,6 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
             if set(required) <= set(header):
                 return _rows(path, header, list(lines), separator)
     raise BadInput(f"{path} has no header line with the columns {', '.join(required)}.")
-
-
-def _read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise BadInput(f"{path} is over the limit of {MAX_TABLE_BYTES // 10**6} MB.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None:
-        raise BadInput(f"{path} is not a text table. Save it as CSV.")
-    return str(text)
 
 
 def _lines(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

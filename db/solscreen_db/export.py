@@ -1,0 +1,27 @@
+"""Results as rows for a spreadsheet."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, fields
+
+from solscreen.titration.result import Result
+from solscreen_db.records import RunSummary
+
+_RUN_COLUMNS = [
+    *("id", "created_at", "source", "status", "bench", "vial_id", "solute", "solvent"),
+    *("mass_mg", "temperature_c", "temperature_basis", "backend"),
+]
+COLUMNS = [*_RUN_COLUMNS, *(field.name for field in fields(Result))]
+
+
+def csv_rows(runs: Iterable[RunSummary]) -> Iterator[list[object]]:
+    yield list(COLUMNS)
+    for run in runs:
+        cells = run.model_dump(mode="json", include=set(_RUN_COLUMNS))
+        if run.result:
+            cells |= asdict(run.result) | {"flags": " ".join(run.result.flags)}
+        yield [_inert(cells.get(column)) for column in COLUMNS]
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell

@@ -1,0 +1,60 @@
+"""Keeps photographs and what was said of them."""
+
+import hashlib
+import struct
+from collections.abc import Mapping
+from typing import Any
+
+from solscreen.files import write_atomically
+from solscreen.titration.verdict import Verdict
+from solscreen_db import tables
+from solscreen_db.store import Store, insert_if_new
+
+
+def add_frame(store: Store, data: bytes, suffix: str, **facts: Any) -> tables.Frame:
+    """The file is on disk before any row names it."""
+    sha256 = hashlib.sha256(data).hexdigest()
+    path = f"{sha256[:2]}/{sha256}{suffix}"
+    if not (store.home.images / path).exists():
+        write_atomically(store.home.images / path, data)
+    frame = tables.Frame(image_sha256=sha256, **facts)
+    with store.session() as session:
+        insert_if_new(session, tables.Image, sha256=sha256, path=path, size_bytes=len(data))
+        session.add(frame)
+    return frame
+
+
+def add_model(store: Store, backend: str, version: str, card: Mapping[str, Any]) -> str:
+    model_id = f"{backend}:{version}"
+    with store.session() as session:
+        insert_if_new(
+            session, tables.Model, id=model_id, backend=backend, version=version, card=dict(card)
+        )
+    return model_id
+
+
+def add_verdict(store: Store, frame_id: int, model_id: str, verdict: Verdict) -> None:
+    row = tables.Verdict(
+        frame_id=frame_id,
+        model_id=model_id,
+        state=verdict.state,
+        detail=verdict.detail,
+        reason=verdict.reason,
+        p_dissolved=verdict.p_dissolved,
+        solid=verdict.solid,
+    )
+    if verdict.box:
+        row.x0, row.y0, row.x1, row.y1 = verdict.box
+    length = len(verdict.vector)
+    with store.session() as session:
+        session.add(row)
+        session.flush()
+        if length or verdict.features:
+            session.add(
+                tables.FeatureVector(
+                    verdict_id=row.id,
+                    named=dict(verdict.features),
+                    length=length,
+                    vector=struct.pack(f"<{length}f", *verdict.vector),
+                )
+            )

@@ -1,0 +1,181 @@
+"""One run's history: each fact is committed first, and only then known to the loop."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import select, update
+
+from solscreen.titration.history import Answer, History, Sight
+from solscreen.titration.questions import STOP, Question, Topic
+from solscreen.titration.verdict import State, Verdict
+from solscreen_db import frames, tables
+from solscreen_db.store import Store
+from solscreen_db.tables import Dose, Frame, Prompt, now
+
+
+class Journal:
+    """Only the holder of the run's lock may write through it."""
+
+    def __init__(self, store: Store, run_id: str) -> None:
+        self._store = store
+        self._run_id = run_id
+        self.history = History()
+        self.in_doubt: Dose | None = None
+        self.last_activity: datetime | None = None
+        self.vial_confirmed_at: datetime | None = None
+        self._doses = self._prompts = 0
+        self._judged: set[str] = set()
+        with store.session() as session:
+            doses = session.scalars(select(Dose).filter_by(run_id=run_id).order_by(Dose.number))
+            self._load_doses(doses.all())
+            judged = (
+                select(Frame, tables.Verdict)
+                .join(tables.Verdict)
+                .where(Frame.run_id == run_id)
+                .order_by(Frame.id)
+            )
+            for frame, verdict in session.execute(judged):
+                self._note_sight(frame, verdict)
+            prompts = select(Prompt).filter_by(run_id=run_id).order_by(Prompt.number)
+            self._load_answers(session.scalars(prompts).all())
+
+    def intend_dose(self, ml: float, owed_ml: float, pump_mark: str) -> Dose:
+        """The primary key refuses a second intent for the same dose."""
+        dose = Dose(
+            run_id=self._run_id,
+            number=self._doses + 1,
+            step=self.history.dosing_step,
+            requested_ml=ml,
+            owed_ml=owed_ml,
+            pump_mark=pump_mark,
+        )
+        with self._store.session() as session:
+            session.add(dose)
+        self._doses, self.in_doubt = dose.number, dose
+        return dose
+
+    def settle_dose(self, dose: Dose, delivered_ml: float, by: str) -> None:
+        with self._store.session() as session:
+            row = session.get_one(Dose, (self._run_id, dose.number))
+            row.delivered_ml, row.settled_by, row.settled_at = delivered_ml, by, now()
+            if delivered_ml:
+                step = session.get(tables.Step, (self._run_id, dose.step)) or tables.Step(
+                    run_id=self._run_id, number=dose.step, dose_ml=0.0
+                )
+                step.dose_ml = round(step.dose_ml + delivered_ml, 6)
+                step.volume_ml = round(self.history.volume_ml + delivered_ml, 6)
+                session.add(step)
+        self.history.add_stroke(dose.step, delivered_ml, dose.owed_ml)
+        self.in_doubt, self.last_activity = None, dose.started_at
+
+    def add_frame(
+        self, data: bytes, suffix: str, stirred_s: float, temperature_c: float | None, view: int
+    ) -> Frame:
+        return frames.add_frame(
+            self._store,
+            data,
+            suffix,
+            run_id=self._run_id,
+            step=len(self.history.steps),
+            stirred_s=stirred_s,
+            temperature_c=temperature_c,
+            viewpoint=view,
+        )
+
+    def has_judged(self, frame: Frame) -> bool:
+        """Whether an earlier frame of this run had the very same bytes."""
+        return frame.image_sha256 in self._judged
+
+    def add_verdict(self, frame: Frame, model_id: str, verdict: Verdict) -> None:
+        frames.add_verdict(self._store, frame.id, model_id, verdict)
+        self._note_sight(frame, verdict)
+
+    def close_step(self, state: State) -> None:
+        step = self.history.steps[-1]
+        with self._store.session() as session:
+            session.execute(
+                update(tables.Step)
+                .filter_by(run_id=self._run_id, number=len(self.history.steps))
+                .values(
+                    state=state,
+                    stirred_s=step.stirred_s,
+                    temperature_c=step.sights[-1].temperature_c,
+                )
+            )
+
+    def ask(self, question: Question) -> Prompt:
+        """The question's row. If it was left open at this very point, it may have its answer."""
+        steps = self.history.steps
+        point = {
+            "run_id": self._run_id,
+            "topic": question.topic,
+            "step": len(steps),
+            "after_doses": self._doses,
+            "after_sights": len(steps[-1].sights) if steps else 0,
+        }
+        with self._store.session() as session:
+            prompt = None
+            if question.topic is not Topic.CHORE:  # A chore is never done in advance.
+                prompt = session.scalar(select(Prompt).filter_by(acted_on=False, **point))
+            if prompt is None:
+                prompt = Prompt(**point)
+            if prompt.answer is None:
+                self._prompts += 1
+                prompt.number, prompt.text = self._prompts, question.text
+                prompt.choices = list(question.choices)
+                prompt.unit, prompt.most = question.unit, question.most
+            session.add(prompt)
+        return prompt
+
+    def take_answer(self, prompt: Prompt) -> str | None:
+        """The answer, if one has come. Each is taken once."""
+        with self._store.session() as session:
+            prompt = session.get_one(Prompt, prompt.id)
+            prompt.acted_on = prompt.answer is not None
+        self._note_answer(prompt)
+        return prompt.answer
+
+    def _load_doses(self, doses: Sequence[Dose]) -> None:
+        self._doses = len(doses)
+        for dose in doses:
+            if dose.delivered_ml is None:
+                self.in_doubt = dose
+            else:
+                self.history.add_stroke(dose.step, dose.delivered_ml, dose.owed_ml)
+            self.last_activity = dose.started_at
+
+    def _load_answers(self, prompts: Sequence[Prompt]) -> None:
+        self._prompts = prompts[-1].number if prompts else 0
+        for prompt in prompts:
+            self._note_answer(prompt)
+
+    def _note_sight(self, frame: Frame, verdict: Verdict | tables.Verdict) -> None:
+        assert frame.step is not None and frame.stirred_s is not None
+        self.history.steps[frame.step - 1].sights.append(
+            Sight(
+                State(verdict.state),
+                frame.stirred_s,
+                verdict.solid,
+                verdict.reason,
+                frame.temperature_c,
+            )
+        )
+        self._judged.add(frame.image_sha256)
+        self._note_activity(frame.taken_at)
+
+    def _note_answer(self, prompt: Prompt) -> None:
+        if prompt.answer == STOP and STOP in prompt.choices:
+            self.history.stopped = True
+        if prompt.answer is None or prompt.answered_at is None or not prompt.acted_on:
+            return
+        topic = Topic(prompt.topic)
+        if prompt.step:
+            answer = Answer(topic, prompt.answer, prompt.after_sights)
+            self.history.steps[prompt.step - 1].answers.append(answer)
+        if topic is Topic.LONG_GAP:
+            self._note_activity(prompt.answered_at)
+        if topic is Topic.VIAL:
+            self.vial_confirmed_at = prompt.answered_at
+
+    def _note_activity(self, when: datetime) -> None:
+        self.last_activity = max(self.last_activity or when, when)

@@ -1,0 +1,119 @@
+"""Runs as users and programs read them."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter
+from sqlalchemy import select
+from sqlalchemy.orm import Session, joinedload
+
+from solscreen.titration.compound import Compound
+from solscreen.titration.result import Result
+from solscreen.titration.status import Source, Status, TemperatureBasis
+from solscreen.titration.verdict import State
+from solscreen_db import runs
+from solscreen_db.store import Store
+from solscreen_db.tables import Bracket, Dose, Run
+
+_RESULT = TypeAdapter(Result)
+
+
+class StepRecord(BaseModel, from_attributes=True):
+    dose_ml: float
+    volume_ml: float
+    state: State | None
+    stirred_s: float | None
+    temperature_c: float | None
+
+
+class QuestionRecord(BaseModel, from_attributes=True):
+    number: int
+    topic: str
+    text: str
+    choices: list[str]
+    unit: str | None
+
+
+class RunSummary(BaseModel):
+    id: str
+    status: Status
+    source: Source
+    solute: str
+    solvent: str
+    mass_mg: float
+    temperature_c: float
+    temperature_basis: TemperatureBasis
+    backend: str
+    bench: str
+    vial_id: str | None
+    result: Result | None
+    message: str | None
+    warning: str | None
+    created_at: datetime
+    finished_at: datetime | None
+
+    @property
+    def celsius(self) -> float:
+        """The temperature that the result holds for."""
+        measured_c = self.result.measured_c if self.result else None
+        return self.temperature_c if measured_c is None else measured_c
+
+
+class RunRecord(RunSummary):
+    steps: list[StepRecord]
+    dose_in_doubt_ml: float | None
+    """A dose that was begun, of which an unknown part is in the vial beyond `steps`."""
+    question: QuestionRecord | None
+    resolved_solute: Compound
+    resolved_solvent: Compound
+    protocol: dict[str, Any]
+    setup: dict[str, Any]
+    software_version: str
+
+
+def read_run(store: Store, id_or_start: str) -> RunRecord:
+    runs.mark_interrupted(store)
+    run_id = runs.find(store, id_or_start).id
+    with store.session() as session:
+        run = session.get_one(Run, run_id)
+        prompt = runs.open_prompt(session, run)
+        return RunRecord(
+            **_summary(run),
+            steps=[StepRecord.model_validate(step) for step in run.steps],
+            dose_in_doubt_ml=_dose_in_doubt_ml(session, run),
+            question=QuestionRecord.model_validate(prompt) if prompt else None,
+            resolved_solute=run.solute,
+            resolved_solvent=run.solvent,
+            protocol=run.protocol,
+            setup=run.setup,
+            software_version=run.software_version,
+        )
+
+
+def list_runs(store: Store, *, limit: int | None = None) -> Iterator[RunSummary]:
+    """Newest first, read in batches."""
+    runs.mark_interrupted(store)
+    query = select(Run).options(joinedload(Run.bracket)).order_by(Run.created_at.desc())
+    with store.session() as session:
+        for run in session.scalars(query.limit(limit).execution_options(yield_per=500)):
+            yield RunSummary(**_summary(run))
+
+
+def _summary(run: Run) -> dict[str, Any]:
+    same_name = RunSummary.model_fields.keys() - {"solute", "solvent", "result"}
+    return {name: getattr(run, name) for name in same_name} | {
+        "solute": run.solute.name,
+        "solvent": run.solvent.name,
+        "result": run.bracket and _result(run.bracket),
+    }
+
+
+def _result(bracket: Bracket) -> Result:
+    return _RESULT.validate_python({n: getattr(bracket, n) for n in Result.__dataclass_fields__})
+
+
+def _dose_in_doubt_ml(session: Session, run: Run) -> float | None:
+    if run.status == Status.RUNNING:
+        return None
+    return session.scalar(select(Dose.requested_ml).filter_by(run_id=run.id, delivered_ml=None))

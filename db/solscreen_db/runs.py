@@ -1,0 +1,127 @@
+"""A run's life: created, started, paused, answered, ended."""
+
+from contextlib import suppress
+from dataclasses import asdict, replace
+from datetime import datetime
+
+from sqlalchemy import func, select, update
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from solscreen.errors import BadInput
+from solscreen.titration.protocol import Protocol
+from solscreen.titration.questions import Question, Topic
+from solscreen.titration.result import bracket, find_end_point
+from solscreen.titration.status import FINAL, Status, TemperatureBasis
+from solscreen_db.journal import Journal
+from solscreen_db.locks import Busy
+from solscreen_db.store import Store
+from solscreen_db.tables import Bracket, Dose, Frame, Prompt, Run, now
+
+
+class UnknownRun(BadInput):
+    pass
+
+
+def create(store: Store, run: Run) -> None:
+    try:
+        with store.session() as session:
+            session.add(run)
+    except IntegrityError as error:
+        raise BadInput(
+            f"The vial id {run.vial_id!r} has been used before. Each run needs a fresh vial and "
+            "a new id."
+        ) from error
+
+
+def find(store: Store, id_or_start: str) -> Run:
+    """The run with this id, or the only one whose id starts so."""
+    starts_so = Run.id.startswith(id_or_start.strip().lower(), autoescape=True)
+    with store.session() as session:
+        found = session.scalars(select(Run).where(starts_so).limit(2)).all()
+    if not found or not id_or_start.strip():
+        raise UnknownRun(f"No run has the id {id_or_start!r}. `solscreen results` lists them.")
+    if len(found) > 1:
+        raise UnknownRun(f"Several runs have ids that start with {id_or_start!r}.")
+    return found[0]
+
+
+def change(store: Store, run_id: str, **values: object) -> None:
+    """A run that has ended never changes."""
+    with store.session() as session:
+        session.execute(
+            update(Run).where(Run.id == run_id, Run.status.not_in(FINAL)).values(values)
+        )
+
+
+def end(store: Store, run: Run, status: Status, message: str, warning: str | None = None) -> None:
+    """Store the final status and the bounds so far, together. Needs the run's lock."""
+    protocol = Protocol.model_validate(run.protocol)
+    end_point = find_end_point(protocol, Journal(store, run.id).history.steps)
+    result = bracket(protocol, end_point, run.mass_mg, run.solute, run.solvent)
+    if result and run.temperature_basis != TemperatureBasis.MEASURED:
+        result = replace(result, measured_c=None)  # Those readings were of the plate.
+    with store.session() as session:
+        row = session.get_one(Run, run.id)
+        if row.status not in FINAL:
+            row.status, row.message, row.warning, row.finished_at = status, message, warning, now()
+            row.bracket = Bracket(**asdict(result)) if result else None
+
+
+def cancel_requested(store: Store, run_id: str) -> bool:
+    with store.session() as session:
+        return bool(session.scalar(select(Run.cancel_requested).filter_by(id=run_id)))
+
+
+def mark_interrupted(store: Store) -> None:
+    """A running run whose lock is free has lost its process."""
+    with store.session() as session:
+        running = session.scalars(select(Run.id).filter_by(status=Status.RUNNING)).all()
+    for run_id in running:
+        with suppress(Busy), store.locks.run(run_id, wait_s=0), store.session() as session:
+            session.execute(
+                update(Run)
+                .filter_by(id=run_id, status=Status.RUNNING)
+                .values(status=Status.INTERRUPTED, message="Its process died.")
+            )
+
+
+def bench_last_used(store: Store, run: Run) -> datetime | None:
+    """When another run last did anything on this run's bench."""
+    others = select(Run).where(
+        Run.bench == run.bench, Run.id != run.id, Run.started_at.is_not(None)
+    )
+    with store.session() as session:
+        other = session.scalar(others.order_by(Run.started_at.desc()).limit(1))
+        if other is None:
+            return None
+        dosed = session.scalar(select(func.max(Dose.started_at)).filter_by(run_id=other.id))
+        looked = session.scalar(select(func.max(Frame.taken_at)).filter_by(run_id=other.id))
+    return max(filter(None, [other.started_at, dosed, looked]))
+
+
+def open_prompt(session: Session, run: Run) -> Prompt | None:
+    if run.status != Status.WAITING:
+        return None
+    latest = select(Prompt).filter_by(run_id=run.id).order_by(Prompt.number.desc()).limit(1)
+    prompt = session.scalar(latest)
+    return prompt if prompt and prompt.answer is None else None
+
+
+def question_of(prompt: Prompt) -> Question:
+    return Question(
+        Topic(prompt.topic), prompt.text, tuple(prompt.choices), prompt.unit, prompt.most
+    )
+
+
+def answer(store: Store, run_id: str, typed: str, *, number: int | None = None) -> None:
+    """Answer the open question. With `number`, only if it is still that question."""
+    with store.session() as session:
+        prompt = open_prompt(session, session.get_one(Run, run_id))
+        if prompt is None or number not in (None, prompt.number):
+            raise BadInput(f"Run {run_id} is not waiting for that answer.")
+        session.execute(
+            update(Prompt)
+            .where(Prompt.id == prompt.id, Prompt.answer.is_(None))
+            .values(answer=question_of(prompt).read(typed), answered_at=now())
+        )

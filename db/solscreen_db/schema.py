@@ -1,0 +1,75 @@
+"""Opens the database, creating or upgrading it first."""
+
+from importlib.resources import files
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from solscreen.errors import SolscreenError
+from solscreen_db.locks import Locks
+
+REVISIONS = ("0001",)
+"""Every migration, in order. Listed here so that an up-to-date database needs no Alembic."""
+
+
+def connect(url: str | URL) -> Engine:
+    try:
+        engine = create_engine(url, pool_pre_ping=True)
+    except (ArgumentError, ImportError, ValueError) as error:
+        raise SolscreenError(f"SOLSCREEN_DATABASE_URL cannot be used: {error}") from error
+    if engine.dialect.name == "sqlite":
+        event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def bring_up_to_date(engine: Engine, locks: Locks) -> None:
+    try:
+        if _revision(engine) != REVISIONS[-1]:
+            with locks.hold(
+                "schema", wait_s=120, busy="Another process is upgrading the database."
+            ):
+                _revision(engine)
+                _upgrade(engine)
+    except DBAPIError as error:
+        raise SolscreenError(f"Cannot open the database {_name(engine)}: {error.orig}") from error
+
+
+def begin_migration(connection: Connection) -> None:
+    """Python's SQLite driver would otherwise commit each table on its own."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def _configure_sqlite(connection: Any, _record: object) -> None:
+    connection.execute("PRAGMA busy_timeout=30000")
+    connection.execute("PRAGMA foreign_keys=ON")
+    connection.execute("PRAGMA synchronous=FULL")  # A dose's intent must survive a power cut.
+
+
+def _revision(engine: Engine) -> str | None:
+    with engine.connect() as connection:
+        if not inspect(connection).has_table("alembic_version"):
+            return None
+        revision = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    if revision is not None and revision not in REVISIONS:
+        raise SolscreenError(
+            f"The database {_name(engine)} was written by a newer version of solscreen (schema "
+            f"{revision}). It has not been touched; upgrade solscreen to open it."
+        )
+    return revision
+
+
+def _upgrade(engine: Engine) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"engine": engine})
+    scripts = str(files("solscreen_migrations").joinpath("versions")).removesuffix("versions")
+    config.set_main_option("script_location", scripts.replace("%", "%%"))
+    command.upgrade(config, "head")
+
+
+def _name(engine: Engine) -> str:
+    return engine.url.database or "" if engine.dialect.name == "sqlite" else repr(engine.url)

@@ -1,0 +1,42 @@
+"""The database, the image store and the locks of one home."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session, sessionmaker
+
+from solscreen.errors import SolscreenError
+from solscreen.home import Home
+from solscreen_db import schema
+from solscreen_db.locks import Locks
+from solscreen_db.tables import Base
+
+
+class Store:
+    def __init__(self, home: Home) -> None:
+        try:
+            home.home.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise SolscreenError(f"Cannot use {home.home} as SOLSCREEN_HOME: {error}") from error
+        self.home = home
+        self.locks = Locks(home.locks)
+        self.engine = schema.connect(home.database)
+        schema.bring_up_to_date(self.engine, self.locks)
+        self._sessions = sessionmaker(self.engine, expire_on_commit=False)
+
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        """One transaction, committed on leaving."""
+        try:
+            with self._sessions.begin() as session:
+                yield session
+        except OperationalError as error:
+            raise SolscreenError(f"The database failed: {error.orig}.") from error
+
+
+def insert_if_new(session: Session, table: type[Base], **values: object) -> None:
+    """For rows named by their content, which two processes may add at once."""
+    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
+    session.execute(dialect.insert(table).values(**values).on_conflict_do_nothing())

@@ -1,0 +1,241 @@
+"""The schema. A change here needs a migration; `alembic check` tells."""
+
+from datetime import UTC, datetime
+from typing import Any, ClassVar
+
+from sqlalchemy import (
+    JSON,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    LargeBinary,
+    MetaData,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, composite, mapped_column, relationship
+
+from solscreen.titration.compound import Compound
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """Stored as UTC without a zone, which every database returns unchanged."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        str: Text,
+        float: Double,
+        datetime: UtcTime,
+        dict[str, Any]: JSON,
+        list[str]: JSON,
+    }
+
+
+def _compound(role: str) -> Any:
+    texts = ("resolved_name", "cas")
+    numbers = ("molar_mass_g_mol", "density_g_ml", "melting_c", "boiling_c")
+    return composite(
+        mapped_column(role, Text, key=f"{role}_name", nullable=False),
+        *(mapped_column(f"{role}_{name}", Text, nullable=True) for name in texts),
+        *(mapped_column(f"{role}_{name}", Double, nullable=True) for name in numbers),
+    )
+
+
+class Run(Base):
+    __tablename__ = "runs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    status: Mapped[str] = mapped_column(index=True)
+    source: Mapped[str]
+    bench: Mapped[str]
+    vial_id: Mapped[str | None] = mapped_column(unique=True)
+    solute: Mapped[Compound] = _compound("solute")
+    solvent: Mapped[Compound] = _compound("solvent")
+    mass_mg: Mapped[float]
+    temperature_c: Mapped[float]
+    temperature_basis: Mapped[str]
+    heated: Mapped[bool]
+    backend: Mapped[str]
+    model_path: Mapped[str | None]
+    protocol: Mapped[dict[str, Any]]
+    setup: Mapped[dict[str, Any]]
+    """What is needed to open the same bench again."""
+    software_version: Mapped[str]
+    prefect_flow_run_id: Mapped[str | None]
+    cancel_requested: Mapped[bool] = mapped_column(default=False)
+    message: Mapped[str | None]
+    """Why the run ended or paused."""
+    warning: Mapped[str | None]
+    """Devices that did not confirm that they had stopped."""
+    created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    started_at: Mapped[datetime | None]
+    """The latest start or resume."""
+    finished_at: Mapped[datetime | None]
+
+    steps: Mapped[list["Step"]] = relationship(order_by="Step.number")
+    bracket: Mapped["Bracket | None"] = relationship()
+
+
+class Step(Base):
+    """One addition of solvent and what was then seen."""
+
+    __tablename__ = "steps"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    dose_ml: Mapped[float]
+    volume_ml: Mapped[float]
+    state: Mapped[str | None]
+    stirred_s: Mapped[float | None]
+    temperature_c: Mapped[float | None]
+
+
+class Dose(Base):
+    """One pump command. The row is committed before the pump moves."""
+
+    __tablename__ = "doses"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    step: Mapped[int]
+    requested_ml: Mapped[float]
+    owed_ml: Mapped[float]
+    """What the step still needs after this stroke."""
+    pump_mark: Mapped[str]
+    delivered_ml: Mapped[float | None]
+    """Null while the dose is in doubt."""
+    settled_by: Mapped[str | None]
+    started_at: Mapped[datetime] = mapped_column(default=now)
+    settled_at: Mapped[datetime | None]
+
+
+class Image(Base):
+    __tablename__ = "images"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    path: Mapped[str]
+    """Relative to the image store."""
+    size_bytes: Mapped[int]
+
+
+class Frame(Base):
+    """One photograph taken in a run, or given to `classify`."""
+
+    __tablename__ = "frames"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"), index=True)
+    step: Mapped[int | None]
+    name: Mapped[str | None]
+    image_sha256: Mapped[str] = mapped_column(ForeignKey("images.sha256"), index=True)
+    stirred_s: Mapped[float | None]
+    temperature_c: Mapped[float | None]
+    viewpoint: Mapped[int | None]
+    taken_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Model(Base):
+    __tablename__ = "models"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    backend: Mapped[str]
+    version: Mapped[str]
+    card: Mapped[dict[str, Any]]
+
+
+class Verdict(Base):
+    __tablename__ = "verdicts"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    frame_id: Mapped[int] = mapped_column(ForeignKey("frames.id"), index=True)
+    model_id: Mapped[str] = mapped_column(ForeignKey("models.id"))
+    state: Mapped[str]
+    detail: Mapped[str | None]
+    reason: Mapped[str | None]
+    p_dissolved: Mapped[float | None]
+    solid: Mapped[float | None]
+    x0: Mapped[int | None]
+    y0: Mapped[int | None]
+    x1: Mapped[int | None]
+    y1: Mapped[int | None]
+    judged_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class FeatureVector(Base):
+    __tablename__ = "feature_vectors"
+
+    verdict_id: Mapped[int] = mapped_column(ForeignKey("verdicts.id"), primary_key=True)
+    named: Mapped[dict[str, Any]]
+    length: Mapped[int]
+    vector: Mapped[bytes] = mapped_column(LargeBinary)
+    """Little-endian 32-bit floats."""
+
+
+class Prompt(Base):
+    """A question to the operator, and the answer."""
+
+    __tablename__ = "prompts"
+    __table_args__ = (UniqueConstraint("run_id", "number"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id"))
+    number: Mapped[int]
+    topic: Mapped[str]
+    step: Mapped[int]
+    after_doses: Mapped[int]
+    after_sights: Mapped[int]
+    text: Mapped[str]
+    choices: Mapped[list[str]]
+    unit: Mapped[str | None]
+    most: Mapped[float | None]
+    answer: Mapped[str | None]
+    acted_on: Mapped[bool] = mapped_column(default=False)
+    asked_at: Mapped[datetime] = mapped_column(default=now)
+    answered_at: Mapped[datetime | None]
+
+
+class Bracket(Base):
+    """A run's result. The view `results` shows it beside the run."""
+
+    __tablename__ = "brackets"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id"), primary_key=True)
+    kind: Mapped[str]
+    low_mg_ml: Mapped[float | None]
+    high_mg_ml: Mapped[float | None]
+    last_undissolved_ml: Mapped[float | None]
+    first_clear_ml: Mapped[float | None]
+    usp_term: Mapped[str]
+    low_mol_l: Mapped[float | None]
+    high_mol_l: Mapped[float | None]
+    low_g_100g: Mapped[float | None]
+    high_g_100g: Mapped[float | None]
+    low_mole_fraction: Mapped[float | None]
+    high_mole_fraction: Mapped[float | None]
+    hold_s: Mapped[float | None]
+    measured_c: Mapped[float | None]
+    flags: Mapped[list[str]]
