@@ -1,7 +1,10 @@
 """Time, passed in so that simulated hours take none."""
 
 import time
+from collections.abc import Callable
 from typing import Protocol
+
+CHECK_EVERY_S = 0.1
 
 
 class Clock(Protocol):
@@ -15,14 +18,19 @@ class Clock(Protocol):
 class RealClock:
     """Wall time; `speed` above 1 hurries it, for rehearsals against emulators."""
 
-    def __init__(self, speed: float = 1.0) -> None:
+    def __init__(self, speed: float = 1.0, check: Callable[[], None] = lambda: None) -> None:
         self.speed = speed
+        self._check = check
 
     def now(self) -> float:
         return time.monotonic() * self.speed
 
     def sleep(self, seconds: float) -> None:
-        time.sleep(seconds / self.speed)
+        end = self.now() + seconds
+        self._check()
+        while (left := end - self.now()) > 0:
+            time.sleep(min(left / self.speed, CHECK_EVERY_S))
+            self._check()
 
 
 class VirtualClock:

@@ -2,9 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from solscreen.bench.clock import Clock
 from solscreen.compounds import same_compound
+from solscreen.titration.questions import Question
+
+
+class Operator(Protocol):
+    def ask(self, question: Question) -> str:
+        """Wait for the answer, in the form that `Question.read` gives."""
+
+    def tell(self, text: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -14,6 +23,7 @@ class Context:
     clock: Clock
     state_dir: Path
     """The bench's own folder, for what must outlive a crash."""
+    operator: Operator | None = None
 
     def same_solvent(self, a: str, b: str) -> bool:
         return same_compound(a, b)

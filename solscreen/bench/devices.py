@@ -3,6 +3,7 @@
 A driver's constructor touches no hardware; it connects on first use.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,6 +12,10 @@ from solscreen.errors import SolscreenError
 
 class DeviceError(SolscreenError):
     """A device failed or refused. The message names it and says what to check."""
+
+
+class ReflexStop(DeviceError):
+    """The arm halted itself. Only an operator may clear that."""
 
 
 class Device(Protocol):
@@ -34,6 +39,10 @@ class Stroke:
 
 
 class Pump(Device, Protocol):
+    @property
+    def solvents(self) -> Sequence[str] | None:
+        """What it can dose; None for anything."""
+
     @property
     def smallest_ml(self) -> float:
         """The least that it can meter."""
@@ -68,10 +77,15 @@ class Stirrer(Device, Protocol):
 
 
 class Heater(Device, Protocol):
+    @property
+    def sensor(self) -> str:
+        """`probe` if `temperature_c` is read in the sample or its block."""
+
     def heat_to(self, celsius: float) -> None:
         """Return once the sample is at this temperature, and hold it. Safe to repeat."""
 
-    def temperature_c(self) -> float: ...
+    def temperature_c(self) -> float | None:
+        """None if it has no thermometer. A fault since the last call raises here."""
 
     def heater_off(self) -> None:
         """Never sleeps on the clock."""

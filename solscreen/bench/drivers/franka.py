@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from solscreen.bench.context import Context
-from solscreen.bench.devices import DeviceError
+from solscreen.bench.devices import DeviceError, ReflexStop
 from solscreen.bench.drivers.blocking import heed_stop, within
 from solscreen.bench.drivers.franka_joints import check_pose, stray_joint
 
@@ -19,10 +19,6 @@ _WHEELS = "https://timschneider42.github.io/franky/whl/by-robot-server-version"
 _ARRIVED_RAD = 0.02
 _SLICE_S = 0.05
 _CHECK_DESK = "Check that the joints are unlocked and FCI is active in Desk."
-
-
-class ReflexStop(DeviceError):
-    """The arm stopped itself. It stays still until an operator has looked and `recover` is run."""
 
 
 class FrankaArm:

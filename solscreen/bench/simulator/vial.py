@@ -62,7 +62,7 @@ class Vial:
         self._dissolve(seconds * (1 if stirring else _UNSTIRRED_SHARE))
 
     def _dissolve(self, seconds: float) -> None:
-        """Noyes and Whitney's law for shrinking grains: slow when few are left or near saturation."""
+        """Noyes and Whitney's law: slow when little is left, and near saturation."""
         mass = self.sample.mass_mg
         saturated_mg = self.sample.solubility_at(self.temperature_c) * self.liquid_ml
         self.dissolved_mg = min(self.dissolved_mg, saturated_mg)

@@ -1,0 +1,67 @@
+"""A set of devices that can titrate one vial."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from solscreen.bench.clock import Clock
+from solscreen.bench.devices import Arm, Balance, Camera, Device, Heater, Pump, Stirrer
+from solscreen.titration.verdict import Box
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """What one device did when told to stop."""
+
+    device: str
+    confirmed: bool
+    detail: str
+
+
+@dataclass(frozen=True)
+class Bench:
+    clock: Clock
+    pump: Pump
+    stirrer: Stirrer
+    camera: Camera
+    heater: Heater | None = None
+    arm: Arm | None = None
+    balance: Balance | None = None
+    region: Box | None = None
+    """Where to look, when several vials are in view."""
+
+    @property
+    def devices(self) -> dict[str, Device]:
+        roles: dict[str, Device | None] = {
+            "pump": self.pump,
+            "hotplate": self.stirrer,
+            "camera": self.camera,
+            "arm": self.arm,
+            "balance": self.balance,
+        }
+        return {role: device for role, device in roles.items() if device is not None}
+
+    def make_safe(self) -> list[Stopped]:
+        """Stop everything, the most harmful first. One dead device does not hold up the next."""
+        stops = [
+            ("pump", self.pump.stop, "stopped"),
+            ("heater", self.heater.heater_off if self.heater else None, "off"),
+            ("arm", self.arm.stop if self.arm else None, "stopped"),
+            ("stirrer", self.stirrer.stop_stirring, "stopped"),
+        ]
+        return [_stop(device, stop, done) for device, stop, done in stops if stop]
+
+    def close(self) -> None:
+        for device in self.devices.values():
+            device.close()
+
+
+def _stop(device: str, stop: Callable[[], None], done: str) -> Stopped:
+    for _ in range(3):
+        try:
+            stop()
+        except Exception as error:
+            return Stopped(device, False, str(error))
+        except BaseException:  # A second Ctrl-C or SIGTERM must not leave the heater on.
+            continue
+        return Stopped(device, True, done)
+    return Stopped(device, False, "its stop was interrupted")

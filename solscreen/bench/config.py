@@ -1,0 +1,161 @@
+"""`solscreen.toml`: a lab's benches and protocols."""
+
+import re
+import tomllib
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, Field, NonNegativeInt, model_validator
+
+from solscreen.errors import BadInput
+from solscreen.files import read_text
+from solscreen.titration.protocol import Frozen, Protocol
+from solscreen.validation import validated
+
+SIMULATOR = "simulator"
+REPLAY = "replay"
+DRIVERS = "solscreen.drivers"
+PERSON = "person"
+
+_ROLE_METHODS = {
+    "pump": "deliver",
+    "hotplate": "start_stirring",
+    "camera": "capture",
+    "arm": "move_to_view",
+    "balance": "weigh_mg",
+}
+
+Table = dict[str, Any]
+
+
+class BenchSettings(Frozen):
+    pump: Table = Field(repr=False)
+    hotplate: Table = Field(repr=False)
+    camera: Table = Field(repr=False)
+    arm: Table | None = Field(None, repr=False)
+    balance: Table | None = Field(None, repr=False)
+    backend: str = "default"
+    model: Path | None = None
+    protocol: str | None = None
+    region: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt] | None = None
+    room_c: float = Field(25.0, ge=-20, le=100)
+    """The vial's temperature when nothing heats it."""
+    emulated: bool = False
+    clock_speed: float = Field(1.0, ge=1, le=10_000)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.clock_speed != 1 and not self.emulated:
+            raise ValueError("clock_speed is only for emulated benches")
+        if (
+            self.region
+            and min(self.region[2] - self.region[0], self.region[3] - self.region[1]) < 32
+        ):
+            raise ValueError("region is x0, y0, x1, y1 in pixels, at least 32 wide and high")
+        return self
+
+
+class _File(Frozen):
+    default_bench: str | None = None
+    benches: dict[str, Table] = Field(default_factory=dict)
+    protocols: dict[str, Table] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class DeviceConfig:
+    driver: str
+    driver_class: type
+    settings: BaseModel = field(repr=False)
+
+
+@dataclass(frozen=True)
+class BenchConfig:
+    name: str
+    settings: BenchSettings
+    devices: dict[str, DeviceConfig]
+    model: Path | None
+
+    def by_person(self, *roles: str) -> bool:
+        return any(role in self.devices and self.devices[role].driver == PERSON for role in roles)
+
+
+@dataclass(frozen=True)
+class Config:
+    path: Path
+    default_bench: str | None
+    benches: dict[str, BenchConfig]
+    protocols: dict[str, Table]
+    """Only the keys that the file sets."""
+
+    def bench(self, name: str | None) -> BenchConfig:
+        """The named bench, or else the default or only one."""
+        name = name or self.default_bench
+        if name is None and len(self.benches) == 1:
+            [name] = self.benches
+        if name in self.benches:
+            return self.benches[name]
+        if not self.benches:
+            raise BadInput(f"{self.path} describes no bench. `solscreen bench init` writes one.")
+        fault = f"has no bench {name!r}" if name else "has several benches and no default_bench"
+        raise BadInput(f"{self.path} {fault}. Choose with --bench: {', '.join(self.benches)}.")
+
+    def protocol(self, name: str | None) -> Table:
+        """The keys of `protocols.default`, with those of the named protocol over them."""
+        if name not in (None, "default", *self.protocols):
+            raise BadInput(f"{self.path} has no protocol {name!r}.")
+        return self.protocols.get("default", {}) | self.protocols.get(name or "default", {})
+
+
+def load_config(path: Path) -> Config:
+    text = read_text(path) if path.exists() or path.is_symlink() else ""
+    try:
+        file = validated(_File, tomllib.loads(text))
+        benches = {name: _bench(path, name, table) for name, table in file.benches.items()}
+        config = Config(path, file.default_bench, benches, file.protocols)
+        for name, table in file.protocols.items():
+            if "recording" in table:
+                raise BadInput(f"protocols.{name}.recording: is not a known key.")
+            validated(Protocol, config.protocol(name), f"protocols.{name}.{{}}".format)
+        for name, bench in benches.items():
+            if bench.settings.protocol not in (None, "default", *file.protocols):
+                raise BadInput(f"benches.{name}.protocol: there is no such protocol.")
+        if file.default_bench not in (None, SIMULATOR, *benches):
+            raise BadInput(f"default_bench: there is no bench {file.default_bench!r}.")
+    except (BadInput, tomllib.TOMLDecodeError) as error:
+        raise BadInput(f"{path}: {error}") from None
+    return config
+
+
+def _bench(path: Path, name: str, table: Table) -> BenchConfig:
+    # The name is also that of a folder and a lock, on file systems that ignore case too.
+    if name in (SIMULATOR, REPLAY) or not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+        raise BadInput(
+            f"{name!r} cannot name a bench. Use up to 40 small letters, digits, - and _, and "
+            f"neither {SIMULATOR} nor {REPLAY}."
+        )
+    settings = validated(BenchSettings, table, f"benches.{name}.{{}}".format)
+    devices = {
+        role: _device(f"benches.{name}.{role}", role, getattr(settings, role))
+        for role in _ROLE_METHODS
+        if getattr(settings, role) is not None
+    }
+    return BenchConfig(
+        name, settings, devices, settings.model and path.parent / settings.model.expanduser()
+    )
+
+
+def _device(key: str, role: str, table: Table) -> DeviceConfig:
+    settings = dict(table)
+    driver = str(settings.pop("driver", "")).strip().lower()
+    known = entry_points(group=DRIVERS)
+    if driver not in known.names:
+        fault = f"there is no driver {driver!r}" if driver else "is missing"
+        raise BadInput(f"{key}.driver: {fault}. Choose from: {', '.join(sorted(known.names))}.")
+    driver_class = known[driver].load()
+    if not hasattr(driver_class, _ROLE_METHODS[role]):
+        raise BadInput(f"{key}.driver: {driver} cannot serve as the {role}.")
+    return DeviceConfig(
+        driver, driver_class, validated(driver_class.Settings, settings, f"{key}.{{}}".format)
+    )

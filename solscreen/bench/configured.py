@@ -1,0 +1,35 @@
+"""Builds a configured bench from its drivers. Nothing connects until it is used."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from solscreen.bench.bench import Bench
+from solscreen.bench.clock import RealClock
+from solscreen.bench.config import BenchConfig
+from solscreen.bench.context import Context, Operator
+
+
+def configured_bench(
+    config: BenchConfig,
+    state_dir: Path,
+    operator: Operator | None = None,
+    check: Callable[[], None] = lambda: None,
+) -> Bench:
+    """`check` is called during every wait, and raises to stop the bench."""
+    clock = RealClock(config.settings.clock_speed, check)
+    devices: dict[str, Any] = {
+        role: device.driver_class(device.settings, Context(role, clock, state_dir, operator))
+        for role, device in config.devices.items()
+    }
+    hotplate = devices["hotplate"]
+    return Bench(
+        clock,
+        pump=devices["pump"],
+        stirrer=hotplate,
+        camera=devices["camera"],
+        heater=hotplate if hasattr(hotplate, "heat_to") else None,
+        arm=devices.get("arm"),
+        balance=devices.get("balance"),
+        region=config.settings.region,
+    )

@@ -1,0 +1,103 @@
+"""The simulated devices and clock, around one vial that is kept on disk."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from solscreen.bench.bench import Bench
+from solscreen.bench.devices import DeviceError, Stroke
+from solscreen.bench.simulator.vial import Vial
+from solscreen.files import write_atomically
+
+FAINTEST_SOLID_MG = 0.5
+"""The least solid that the default backend reliably sees in this rig's photographs."""
+
+_PUMP_BIAS = 0.005
+_PUMP_SCATTER = 0.004
+
+
+@dataclass
+class _State:
+    vial: Vial
+    counter_ml: float = 0.0
+    """What the pump believes that it has delivered."""
+    seconds: float = 0.0
+
+
+_STATE = TypeAdapter(_State)
+
+
+class SimulatedRig:
+    """Clock, pump, hotplate and camera in one, since they share the vial."""
+
+    solvents = None
+    smallest_ml = 0.005
+    sensor = "plate"
+
+    def __init__(self, fresh: Vial, file: Path, dosed: bool) -> None:
+        if dosed and not file.exists():
+            raise DeviceError(f"The simulated vial is gone: {file} is missing.")
+        self._file = file
+        self._state = _STATE.validate_json(file.read_bytes()) if file.exists() else _State(fresh)
+        self._vial = self._state.vial
+        self._stirring = False
+
+    def now(self) -> float:
+        return self._state.seconds
+
+    def sleep(self, seconds: float) -> None:
+        self._state.seconds += seconds
+        self._vial.advance(seconds, self._stirring)
+
+    def ready(self, ml: float) -> Stroke:
+        return Stroke(ml, mark=repr(self._state.counter_ml))
+
+    def deliver(self, stroke: Stroke) -> float:
+        bias = random.Random(f"pump {self._vial.seed}").uniform(-_PUMP_BIAS, _PUMP_BIAS)
+        scatter = random.Random(f"{self._vial.seed} {stroke.mark}").gauss(0, _PUMP_SCATTER / 2)
+        self._vial.add(stroke.ml * (1 + bias + scatter))
+        self._state.counter_ml += stroke.ml
+        self._save()
+        return stroke.ml
+
+    def delivered(self, stroke: Stroke) -> float:
+        """By the counter on disk: a dose that was never saved never happened."""
+        if not self._file.exists():
+            return 0.0
+        saved = _STATE.validate_json(self._file.read_bytes())
+        return round(saved.counter_ml - float(stroke.mark), 6)
+
+    def start_stirring(self) -> None:
+        self._stirring = True
+
+    def stop_stirring(self) -> None:
+        self._stirring = False
+
+    def heat_to(self, celsius: float) -> None:
+        self._vial.temperature_c = celsius
+
+    def temperature_c(self) -> float:
+        return self._vial.temperature_c
+
+    def capture(self) -> bytes:
+        photograph = self._vial.photograph()
+        self._save()
+        return photograph
+
+    def check(self) -> str:
+        return "simulated"
+
+    def _save(self) -> None:
+        write_atomically(self._file, _STATE.dump_json(self._state))
+
+    def _nothing_moves(self, *_: object) -> None:
+        pass
+
+    select = stop = heater_off = close = _nothing_moves
+
+
+def simulated_bench(fresh: Vial, file: Path, dosed: bool) -> Bench:
+    rig = SimulatedRig(fresh, file, dosed)
+    return Bench(clock=rig, pump=rig, stirrer=rig, camera=rig, heater=rig)
