@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from solscreen.errors import BadInput
 from solscreen.vision.backend import Pixels
@@ -17,7 +17,14 @@ MAX_BYTES = 500_000_000
 WORKING_PIXELS = 13_000_000
 """Larger photographs are shrunk to this or less before a backend sees them."""
 
-_FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP"]
+_SUFFIXES = {
+    "JPEG": ".jpg",
+    "PNG": ".png",
+    "TIFF": ".tif",
+    "WEBP": ".webp",
+    "HEIF": ".heic",
+    "BMP": ".bmp",
+}
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # `_open` holds the limit, with a message that states it.
@@ -39,13 +46,22 @@ def decode(data: bytes) -> Pixels:
     return read_photo(data).pixels
 
 
+def suffix_of(data: bytes) -> str | None:
+    """By content, whatever the file was called. None if it is no image within the limit."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _SUFFIXES.get(_open(data).format or "", ".jpg")  # A phone's MPO is a JPEG.
+    except Exception:  # Each of Pillow's decoders has its own errors.
+        return None
+
+
 def read_photo(data: bytes) -> Photo:
     if not data:
         raise UnreadableImage("the file is empty")
     try:
         with warnings.catch_warnings(action="ignore"):  # Pillow remarks on odd metadata.
             return _upright(_open(data))
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise UnreadableImage("not a JPEG, PNG, TIFF, WebP, HEIC or BMP image") from error
     except UnreadableImage:
         raise
@@ -54,7 +70,7 @@ def read_photo(data: bytes) -> Photo:
 
 
 def _open(data: bytes) -> Image.Image:
-    image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    image = Image.open(io.BytesIO(data), formats=list(_SUFFIXES))
     if image.width * image.height > MAX_PIXELS:
         raise UnreadableImage(
             f"{image.width} × {image.height} pixels is over the limit of "

@@ -1,0 +1,44 @@
+"""Opens the bench that a stored run belongs on."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from solscreen.bench.bench import Bench
+from solscreen.bench.config import REPLAY, SIMULATOR, BenchConfig, load_config
+from solscreen.bench.configured import configured_bench
+from solscreen.bench.context import Operator
+from solscreen.bench.replay import replay_bench
+from solscreen.bench.simulator.rig import simulated_bench
+from solscreen.bench.simulator.vial import Sample, Vial
+from solscreen.errors import SolscreenError
+from solscreen.home import Home
+from solscreen.titration.status import Source
+from solscreen_db.tables import Run
+
+
+def is_configured(run: Run) -> bool:
+    """Whether the run has real or emulated devices, which only one run may use at a time."""
+    return run.bench not in (SIMULATOR, REPLAY)
+
+
+def bench_config(home: Home, run: Run) -> BenchConfig:
+    config = load_config(home.config_file).bench(run.bench)
+    if config.settings.emulated != (run.source == Source.SIMULATED):
+        raise SolscreenError(
+            f"Run {run.id} is {run.source}, but `emulated` has since changed for {run.bench}."
+        )
+    return config
+
+
+def open_bench(
+    home: Home, run: Run, steps_done: int, operator: Operator | None, check: Callable[[], None]
+) -> Bench:
+    if run.bench == REPLAY:
+        return replay_bench([Path(image) for image in run.setup["images"]], steps_done)
+    if run.bench == SIMULATOR:
+        sample = TypeAdapter(Sample).validate_python(run.setup["sample"])
+        vial = Vial(sample, run.setup["seed"], run.temperature_c)
+        return simulated_bench(vial, home.simulated_vial(run.id), dosed=steps_done > 0)
+    return configured_bench(bench_config(home, run), home.bench_dir(run.bench), operator, check)

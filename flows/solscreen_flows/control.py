@@ -1,0 +1,75 @@
+"""Cancelling a run and stopping a bench, from any process."""
+
+from contextlib import ExitStack, suppress
+
+from solscreen.bench.bench import Stopped
+from solscreen.bench.config import BenchConfig
+from solscreen.bench.configured import configured_bench
+from solscreen.errors import SolscreenError
+from solscreen.home import Home
+from solscreen.titration.status import FINAL, Status
+from solscreen_db import runs
+from solscreen_db.locks import Busy, Locks
+from solscreen_db.store import Store
+from solscreen_db.tables import Run
+from solscreen_flows.benches import bench_config, is_configured
+from solscreen_flows.halt import Hold
+
+_HANDOVER_S = 10.0
+
+
+def cancel(store: Store, run_id: str, *, wait_s: float = _HANDOVER_S) -> None:
+    """A live run stops itself, and this waits for that. Any other is ended here."""
+    runs.change(store, run_id, cancel_requested=True)
+    with suppress(Busy), store.locks.run(run_id, wait_s=wait_s):
+        run = runs.find(store, run_id)
+        if run.status not in FINAL:
+            runs.end(store, run, Status.CANCELLED, "It was cancelled.", _tidy_bench(store, run))
+            store.home.simulated_vial(run_id).unlink(missing_ok=True)
+
+
+def _tidy_bench(store: Store, run: Run) -> str | None:
+    """A process that was killed may have left the stirrer on."""
+    if not is_configured(run) or run.started_at is None:
+        return None
+    try:
+        with store.locks.bench(run.bench, wait_s=0):
+            stops = _stop_devices(store.home, bench_config(store.home, run))
+    except Busy:
+        return None  # Another run has the bench, and answers for it.
+    except SolscreenError as error:
+        return f"Check the bench by hand: {error}"
+    faults = [f"Check the {s.device} by hand: {s.detail}" for s in stops if not s.confirmed]
+    return " ".join(faults) or None
+
+
+def emergency_stop(home: Home, bench: BenchConfig) -> list[Stopped]:
+    """Hold the bench and stop each device. It needs no database.
+
+    A live run sees the hold within its next wait, stops the devices through the ports that it
+    has open, and lets go of them. If it does not, they are tried from here all the same.
+    """
+    held = []
+    try:
+        Hold(home, bench.name).set()
+    except OSError as error:
+        held = [Stopped("hold", False, f"The hold could not be written: {error}")]
+    with ExitStack() as lock:
+        with suppress(Busy, OSError):
+            lock.enter_context(Locks(home.locks).bench(bench.name, wait_s=0 if held else 3))
+        return _stop_devices(home, bench) + held
+
+
+def _stop_devices(home: Home, config: BenchConfig) -> list[Stopped]:
+    bench = configured_bench(config, home.bench_dir(config.name))
+    try:
+        return [
+            Stopped(stop.device, True, "left to the person at the bench")
+            if config.by_person(
+                {"heater": "hotplate", "stirrer": "hotplate"}.get(stop.device, stop.device)
+            )
+            else stop
+            for stop in bench.make_safe()
+        ]
+    finally:
+        bench.close()

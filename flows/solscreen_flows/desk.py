@@ -1,0 +1,71 @@
+"""Puts a question to the operator and waits, whether the answer comes by terminal or by SQL."""
+
+import time
+from collections.abc import Callable
+
+from solscreen.errors import BadInput
+from solscreen.titration.questions import Question
+from solscreen.titration.status import Status
+from solscreen_db import runs
+from solscreen_db.journal import Journal
+from solscreen_db.store import Store
+from solscreen_db.tables import Prompt
+from solscreen_flows.attendant import Attendant
+from solscreen_flows.halt import Halt
+
+_POLL_S = 0.2
+
+
+class NoOperator(Halt):
+    """The run pauses with its question open."""
+
+
+class Desk:
+    def __init__(
+        self,
+        store: Store,
+        run_id: str,
+        journal: Journal,
+        attendant: Attendant,
+        watch: Callable[[], None],
+        patience_s: float,
+    ) -> None:
+        self._store = store
+        self._run_id = run_id
+        self._journal = journal
+        self._attendant = attendant
+        self._watch = watch
+        self._patience_s = patience_s
+        self.on_long_wait: Callable[[], None] = lambda: None
+
+    def tell(self, text: str) -> None:
+        self._attendant.tell(text)
+
+    def ask(self, question: Question) -> str:
+        prompt = self._journal.ask(question)
+        if (answer := self._journal.take_answer(prompt)) is not None:
+            return answer
+        if not self._attendant.at_hand:
+            raise NoOperator(question.text)
+        runs.change(self._store, self._run_id, status=Status.WAITING)
+        self._attendant.show(question)
+        answer = self._wait(prompt, question)
+        runs.change(self._store, self._run_id, status=Status.RUNNING)
+        return answer
+
+    def _wait(self, prompt: Prompt, question: Question) -> str:
+        deadline: float | None = time.monotonic() + self._patience_s
+        while (answer := self._journal.take_answer(prompt)) is None:
+            self._watch()
+            if deadline is not None and time.monotonic() >= deadline:
+                deadline = None
+                self.on_long_wait()
+            if not self._attendant.at_hand:
+                raise NoOperator(question.text)
+            if (typed := self._attendant.reply(_POLL_S)) is not None:
+                try:
+                    runs.answer(self._store, self._run_id, typed, number=prompt.number)
+                except BadInput as error:
+                    self._attendant.tell(str(error))
+                    self._attendant.show(question)
+        return answer

@@ -1,0 +1,58 @@
+"""Never dose twice: commit the intent, move the pump, commit the outcome."""
+
+from solscreen.bench.context import Operator
+from solscreen.bench.devices import DeviceError, Pump, Stroke
+from solscreen.errors import SolscreenError
+from solscreen.titration.questions import DONE, UNKNOWN, Question, Topic
+from solscreen_db.journal import Journal
+from solscreen_db.tables import Dose
+
+
+class VolumeUnknown(SolscreenError):
+    """The vial can take no more doses."""
+
+
+def give_dose(journal: Journal, pump: Pump, ml: float) -> None:
+    assert journal.in_doubt is None
+    stroke = pump.ready(ml)
+    if not 0 < stroke.ml <= ml + 1e-9:
+        raise DeviceError(f"The pump offered {stroke.ml:g} mL for a dose of {ml:g} mL.")
+    dose = journal.intend_dose(stroke.ml, ml - stroke.ml if stroke.partial else 0.0, stroke.mark)
+    delivered_ml = pump.deliver(stroke)
+    journal.settle_dose(dose, delivered_ml, by="pump")
+    if delivered_ml == 0:
+        raise DeviceError("The last dose delivered nothing.")
+
+
+def settle_by_pump(journal: Journal, pump: Pump) -> None:
+    """Book a dose in doubt if the pump can tell. A pump that does not answer raises."""
+    if dose := journal.in_doubt:
+        delivered_ml = pump.delivered(Stroke(dose.requested_ml, dose.pump_mark, dose.owed_ml > 0))
+        if delivered_ml is not None:
+            journal.settle_dose(dose, delivered_ml, by="counter")
+
+
+def settle_by_operator(journal: Journal, operator: Operator) -> None:
+    if not (dose := journal.in_doubt):
+        return
+    answer = operator.ask(_how_much(dose, journal.history.volume_ml))
+    if answer == UNKNOWN:
+        raise VolumeUnknown(
+            f"Nobody can tell how much of dose {dose.number} went in, so the run ends with the "
+            "bounds from before it."
+        )
+    # A person who was asked for this dose may have answered "done" while the run was paused.
+    journal.settle_dose(dose, dose.requested_ml if answer == DONE else float(answer), "operator")
+
+
+def _how_much(dose: Dose, before_ml: float) -> Question:
+    return Question(
+        Topic.DOSE,
+        f"A dose of {dose.requested_ml:g} mL was begun, on top of {before_ml:g} mL, and its end "
+        "was not recorded. Add nothing now. How much of it went in? Weighing the vial can tell; "
+        "do not guess.",
+        (UNKNOWN,),
+        "mL",
+        # Only a person's dose has no mark, and a person may have added more than was asked.
+        most=round(1.1 * dose.requested_ml if dose.pump_mark else 5 * dose.requested_ml + 5, 3),
+    )

@@ -1,0 +1,136 @@
+"""Carries a stored run as far as it can go, and leaves the bench safe and the status true."""
+
+import threading
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from solscreen.bench.bench import Bench
+from solscreen.errors import SolscreenError
+from solscreen.titration.protocol import Protocol
+from solscreen.titration.status import FINAL, Status
+from solscreen.vision.backend import Backend
+from solscreen.vision.registry import load_backend
+from solscreen_db import runs
+from solscreen_db.journal import Journal
+from solscreen_db.store import Store
+from solscreen_db.tables import Run, now
+from solscreen_flows.attendant import Attendant
+from solscreen_flows.benches import is_configured, open_bench
+from solscreen_flows.desk import Desk, NoOperator
+from solscreen_flows.dosing import VolumeUnknown, settle_by_pump
+from solscreen_flows.eye import Eye
+from solscreen_flows.halt import Cancelled, Halt, Held, Watch
+from solscreen_flows.loop import Loop, Perform, directly
+from solscreen_flows.preflight import preflight
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What the caller lends a run, beyond what is stored."""
+
+    attendant: Attendant = field(default_factory=Attendant)
+    backend: Backend | None = None
+    """The run's backend, if the caller has loaded it already."""
+    perform: Perform = directly
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+
+def backend_of(run: Run) -> Backend:
+    return load_backend(run.backend, Path(run.model_path) if run.model_path else None)
+
+
+def execute(store: Store, run_id: str, surroundings: Surroundings) -> None:
+    """A foreseen fault becomes the run's status. A run that has ended is left as it is."""
+    with ExitStack() as locks:
+        locks.enter_context(store.locks.run(run_id))
+        run = runs.find(store, run_id)
+        if run.status in FINAL:
+            return
+        if is_configured(run):
+            locks.enter_context(store.locks.bench(run.bench))
+        _Attempt(store, run, surroundings).make()
+
+
+class _Attempt:
+    def __init__(self, store: Store, run: Run, surroundings: Surroundings) -> None:
+        self._store = store
+        self._run = run
+        self._around = surroundings
+        self._watch = Watch(store, run, surroundings.cancelled)
+        self._bench: Bench | None = None
+
+    def make(self) -> None:
+        status, message = Status.INTERRUPTED, "It was interrupted."
+        try:
+            status, message = Status.COMPLETED, self._titrate()
+        except Cancelled:
+            status, message = Status.CANCELLED, "It was cancelled."
+        except NoOperator as question:
+            status, message = Status.WAITING, str(question)
+        except VolumeUnknown as error:
+            status, message = Status.FAILED, str(error)
+        except (Held, SolscreenError, OSError) as error:
+            message = str(error)
+        except Exception as error:
+            message = f"An unforeseen fault stopped it: {error!r}"
+            raise
+        finally:
+            self._record(status, message, warning=self._leave_bench(status))
+
+    def _titrate(self) -> str:
+        store, run, attendant = self._store, self._run, self._around.attendant
+        runs.change(store, run.id, status=Status.RUNNING, message=None, warning=None)
+        protocol = Protocol.model_validate(run.protocol)
+        journal = Journal(store, run.id)
+        desk = Desk(store, run.id, journal, attendant, self._watch, protocol.operator_wait_s)
+        self._bench = bench = open_bench(
+            store.home, run, len(journal.history.steps), desk, self._check_while_running
+        )
+        self._watch()
+        backend = self._around.backend or backend_of(run)
+        runs.change(store, run.id, started_at=now())
+        if is_configured(run):
+            preflight(store, run, journal, bench, desk)
+        return Loop(
+            run,
+            protocol,
+            journal,
+            bench,
+            Eye(store, backend),
+            desk,
+            attendant,
+            self._watch,
+            self._around.perform,
+            evaporates=is_configured(run),
+        ).go()
+
+    def _check_while_running(self) -> None:
+        if self._bench:
+            self._watch()
+
+    def _leave_bench(self, status: Status) -> str | None:
+        """Returns a warning if a device did not confirm its stop."""
+        bench, self._bench = self._bench, None
+        if bench is None:
+            return None
+        try:
+            unsafe = [stop for stop in bench.make_safe() if not stop.confirmed]
+            if status is not Status.WAITING and not any(stop.device == "pump" for stop in unsafe):
+                # The pump knows best now. Read afresh: a signal may have cut a commit short.
+                with suppress(SolscreenError, OSError, Halt):
+                    settle_by_pump(Journal(self._store, self._run.id), bench.pump)
+        finally:
+            bench.close()
+        faults = " ".join(f"Check the {stop.device} by hand: {stop.detail}" for stop in unsafe)
+        return faults or None
+
+    def _record(self, status: Status, message: str, warning: str | None) -> None:
+        if warning:
+            with suppress(OSError):  # The terminal may be what went away.
+                self._around.attendant.tell(warning)
+        if status in FINAL:
+            runs.end(self._store, self._run, status, message, warning)
+            self._store.home.simulated_vial(self._run.id).unlink(missing_ok=True)
+        else:
+            runs.change(self._store, self._run.id, status=status, message=message, warning=warning)

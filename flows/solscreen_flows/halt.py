@@ -1,0 +1,64 @@
+"""The ways in which a run is told to stop from outside."""
+
+import threading
+from pathlib import Path
+
+from solscreen.errors import SolscreenError
+from solscreen.files import write_atomically
+from solscreen.home import Home
+from solscreen_db import runs
+from solscreen_db.store import Store
+from solscreen_db.tables import Run
+
+
+class Halt(BaseException):
+    """Like Ctrl-C, it passes through a driver's own error handling."""
+
+
+class Cancelled(Halt):
+    pass
+
+
+class Held(Halt):
+    pass
+
+
+class Hold:
+    """An emergency stop, which lasts until it is reset. A file, so it needs no database."""
+
+    def __init__(self, home: Home, bench: str) -> None:
+        self._file: Path = home.bench_dir(bench) / "held"
+        self.message = (
+            f"The bench {bench} is held by an emergency stop. Once it is safe, run "
+            f"`solscreen bench reset --bench {bench}`."
+        )
+
+    @property
+    def is_set(self) -> bool:
+        return self._file.exists()
+
+    def set(self) -> None:
+        write_atomically(self._file, b"")
+
+    def reset(self) -> None:
+        self._file.unlink(missing_ok=True)
+
+    def refuse_if_set(self) -> None:
+        if self.is_set:
+            raise SolscreenError(self.message)
+
+
+class Watch:
+    """Called between actions and throughout every wait."""
+
+    def __init__(self, store: Store, run: Run, cancelled: threading.Event | None = None) -> None:
+        self._store = store
+        self._run_id = run.id
+        self._hold = Hold(store.home, run.bench)
+        self._cancelled = cancelled or threading.Event()
+
+    def __call__(self) -> None:
+        if self._hold.is_set:
+            raise Held(self._hold.message)
+        if self._cancelled.is_set() or runs.cancel_requested(self._store, self._run_id):
+            raise Cancelled

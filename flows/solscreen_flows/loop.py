@@ -1,0 +1,173 @@
+"""The one loop: ask the history what comes next, do it, and record it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+from solscreen.bench.bench import Bench
+from solscreen.bench.devices import DeviceError, ReflexStop
+from solscreen.titration.actions import Dose, Finish, Look
+from solscreen.titration.decide import next_action
+from solscreen.titration.evidence import state_of, weigh
+from solscreen.titration.protocol import Protocol
+from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
+from solscreen.vision.images import suffix_of
+from solscreen_db.journal import Journal
+from solscreen_db.tables import Frame, Run, now
+from solscreen_flows import dosing
+from solscreen_flows.attendant import Attendant
+from solscreen_flows.desk import Desk
+from solscreen_flows.eye import Eye
+
+TaskKind = Literal["dose", "stir", "capture", "classify"]
+Perform = Callable[[TaskKind, str, Callable[[], Any]], Any]
+"""Runs a labelled piece of work once and returns its value; the flow makes it a Prefect task."""
+
+_CAPTURE_ATTEMPTS = 3
+
+
+def directly(kind: TaskKind, label: str, work: Callable[[], Any]) -> Any:
+    return work()
+
+
+@dataclass
+class Loop:
+    run: Run
+    protocol: Protocol
+    journal: Journal
+    bench: Bench
+    eye: Eye
+    desk: Desk
+    attendant: Attendant
+    watch: Callable[[], None]
+    perform: Perform
+    evaporates: bool
+    """Whether wall time matters to the vial."""
+
+    _conditioned = False
+    _closed_step = 0
+
+    def go(self) -> str:
+        """Run to the end, and say why it ended."""
+        self.desk.on_long_wait = self._cool_down
+        dosing.settle_by_pump(self.journal, self.bench.pump)
+        dosing.settle_by_operator(self.journal, self.desk)
+        while True:
+            self.watch()
+            self._close_step()
+            action = next_action(self.protocol, self.run.mass_mg, self.journal.history)
+            if isinstance(action, Finish):
+                return action.why
+            if isinstance(action, Question):
+                if action.topic is Topic.UNSURE and not self.attendant.at_hand:
+                    return "The backend stayed unsure with no operator at hand, so it ended early."
+                self.desk.ask(action)
+            elif question := self._long_gap():
+                self.desk.ask(question)
+            elif not self._conditioned:
+                self._condition()
+            elif isinstance(action, Dose):
+                self._dose(action.ml)
+            else:
+                self._look(action)
+
+    def _condition(self) -> None:
+        self.bench.pump.select(self.run.solvent.name)
+        if self.run.heated and self.bench.heater:
+            self.attendant.doing(f"Heating to {self.run.temperature_c:g} °C")
+            self.bench.heater.heat_to(self.run.temperature_c)
+            if self.journal.history.steps:
+                # Solid may have come out while the vial was cold.
+                self._stir(self.protocol.near_end_wait_s)
+        self._conditioned = True
+        self.journal.last_activity = self.journal.last_activity and now()
+
+    def _cool_down(self) -> None:
+        if self.run.heated and self.bench.heater:
+            self._conditioned = False
+            self.bench.heater.heater_off()
+            self.attendant.tell("Nobody answered, so the heater is off until somebody does.")
+
+    def _long_gap(self) -> Question | None:
+        since = self.journal.last_activity
+        gap_s = (now() - since).total_seconds() if since and self.journal.history.steps else 0.0
+        if not self.evaporates or gap_s <= self.protocol.long_gap_s:
+            return None
+        return Question(
+            Topic.LONG_GAP,
+            f"The vial has stood for {gap_s / 60:.0f} minutes. If solvent has evaporated, later "
+            "steps would read too low. Continue only if it was closed or the level is unchanged.",
+            (CONTINUE, STOP),
+        )
+
+    def _dose(self, ml: float) -> None:
+        self._task(
+            "dose",
+            f"dose {ml:g} mL",
+            partial(dosing.give_dose, self.journal, self.bench.pump, ml),
+            step=self.journal.history.dosing_step,
+        )
+
+    def _look(self, look: Look) -> None:
+        if look.stir_s:
+            self._task("stir", f"stir {look.stir_s:.0f} s", partial(self._stir, look.stir_s))
+        taken = self._task("capture", "capture", partial(self._capture, look))
+        if taken:
+            frame, data = taken
+            judge = partial(self.eye.judge_frame, self.journal, frame, data, self.bench.region)
+            self._task("classify", "classify", judge)
+
+    def _stir(self, seconds: float) -> None:
+        self.bench.stirrer.start_stirring()
+        self.attendant.doing("Stirring", seconds)
+        self.bench.clock.sleep(seconds)
+        self.bench.stirrer.stop_stirring()
+        self.attendant.doing("Letting it settle", self.protocol.settle_s)
+        self.bench.clock.sleep(self.protocol.settle_s)
+
+    def _capture(self, look: Look) -> tuple[Frame, bytes] | None:
+        """None if the operator had to step in; the look then starts over."""
+        if not look.stir_s:
+            self.bench.clock.sleep(1)  # So that a retake is a new moment.
+        data = self._photograph(look.view)
+        if data is None or not self._conditioned:
+            return None
+        celsius = self.bench.heater.temperature_c() if self.bench.heater else None
+        stirred_s = self.journal.history.steps[-1].stirred_s + look.stir_s
+        suffix = suffix_of(data) or ".bin"
+        return self.journal.add_frame(data, suffix, stirred_s, celsius, look.view), data
+
+    def _photograph(self, view: int) -> bytes | None:
+        for _ in range(_CAPTURE_ATTEMPTS):
+            try:
+                if self.bench.arm:
+                    self.bench.arm.move_to_view(view)
+                return self.bench.camera.capture()
+            except ReflexStop as error:
+                text = f"{error} Continue only once its way is clear: it will move again."
+                if self.desk.ask(Question(Topic.REFLEX, text, (CONTINUE, STOP))) == CONTINUE:
+                    assert self.bench.arm
+                    self.bench.arm.recover()
+                return None
+            except DeviceError as error:
+                fault = str(error)
+                self.attendant.tell(fault)
+                self.bench.clock.sleep(2)
+        text = f"{fault} Put that right and continue, or stop with the bounds so far."
+        self.desk.ask(Question(Topic.DEVICE, text, (CONTINUE, STOP)))
+        return None
+
+    def _close_step(self) -> None:
+        steps = self.journal.history.steps
+        if len(steps) > self._closed_step and (state := state_of(weigh(self.protocol, steps))):
+            self.journal.close_step(state)
+            self._closed_step = len(steps)
+            self.attendant.step_done(len(steps), steps[-1], state)
+
+    def _task(
+        self, kind: TaskKind, label: str, work: Callable[[], Any], step: int | None = None
+    ) -> Any:
+        label = f"Step {step or len(self.journal.history.steps)}: {label}"
+        self.attendant.doing(label)
+        return self.perform(kind, label, work)

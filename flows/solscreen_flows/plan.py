@@ -1,0 +1,206 @@
+"""Checks a request and works out its run. Nothing moves and nothing is stored."""
+
+import secrets
+from dataclasses import asdict, dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from solscreen.bench.config import REPLAY, SIMULATOR, BenchConfig, Config, load_config
+from solscreen.bench.configured import configured_bench
+from solscreen.bench.replay import read_recording
+from solscreen.bench.simulator import samples
+from solscreen.bench.simulator.rig import FAINTEST_SOLID_MG
+from solscreen.bench.simulator.vial import REFERENCE_C
+from solscreen.compounds import identify, identify_solvent, same_compound
+from solscreen.errors import BadInput
+from solscreen.home import Home
+from solscreen.titration.compound import Compound, check_heating, check_liquid, may_heat
+from solscreen.titration.dosing import smallest_dose_ml
+from solscreen.titration.protocol import Protocol
+from solscreen.titration.status import Source, Status, TemperatureBasis
+from solscreen.validation import validated
+from solscreen.vision.registry import find_backend
+from solscreen_db.tables import Run
+from solscreen_flows.request import TitrationRequest
+
+_ROOM_TOLERANCE_C = 3.0
+_BY_PIPETTE = {"step_percent": 32, "resolution_ml": 0.05, "dosing_error_percent": 2}
+
+
+@dataclass(frozen=True)
+class _OnBench:
+    """The part of a run that depends on the kind of bench."""
+
+    bench: str
+    source: Source
+    mass_mg: float
+    protocol: Protocol
+    temperature_basis: TemperatureBasis
+    heated: bool = False
+    setup: dict[str, Any] = field(default_factory=dict)
+
+
+def plan_run(home: Home, request: TitrationRequest) -> Run:
+    config = load_config(home.config_file)
+    bench = choose_bench(config, request)
+    backend = request.backend or (bench.settings.backend if bench else "default")
+    find_backend(backend)
+    bench_model = bench.model if bench and backend == bench.settings.backend else None
+    model = _model_folder(request.model or bench_model)
+
+    room_c = bench.settings.room_c if bench else REFERENCE_C
+    celsius = room_c if request.temperature_c is None else request.temperature_c
+    solvent = identify_solvent(request.solvent, celsius)
+    check_liquid(solvent, celsius)
+    solute = identify(request.solute)
+    solute = replace(solute, molar_mass_g_mol=request.molar_mass_g_mol or solute.molar_mass_g_mol)
+
+    if request.replay:
+        on_bench = _replayed(config, request, request.replay)
+    elif bench:
+        on_bench = _configured(home, config, request, bench, solvent, celsius)
+    else:
+        on_bench = _simulated(config, request, solute, solvent, celsius)
+    return Run(
+        **vars(on_bench) | {"protocol": on_bench.protocol.model_dump(mode="json")},
+        id=secrets.token_hex(6),
+        status=Status.QUEUED,
+        vial_id=request.vial_id,
+        solute=solute,
+        solvent=solvent,
+        temperature_c=celsius,
+        backend=backend,
+        model_path=model and str(model),
+        software_version=version("solscreen"),
+    )
+
+
+def choose_bench(config: Config, request: TitrationRequest) -> BenchConfig | None:
+    """None for the simulator or a replay."""
+    if request.replay and request.bench:
+        raise BadInput("Give --bench or --replay, not both.")
+    name = request.bench or config.default_bench
+    simulated = not request.replay and (name == SIMULATOR or not (name or config.benches))
+    if not simulated and (request.sim_solubility_mg_ml or request.sim_colour):
+        raise BadInput("The --sim options are only for the simulator (--bench simulator).")
+    return None if simulated or request.replay else config.bench(name)
+
+
+def _simulated(
+    config: Config, request: TitrationRequest, solute: Compound, solvent: Compound, celsius: float
+) -> _OnBench:
+    heated = celsius > REFERENCE_C
+    if heated:
+        check_heating(solvent, celsius)
+    mass_mg = request.mass_mg or samples.DEFAULT_MASS_MG
+    protocol = _protocol(config, request, request.protocol, faintest_solid_mg=FAINTEST_SOLID_MG)
+    _check_room(protocol, mass_mg)
+    mg_ml, doi = request.sim_solubility_mg_ml, None
+    if mg_ml is None:
+        value = samples.published(solute, solvent)
+        mg_ml, doi = value.mg_ml, value.doi
+    seed = request.seed or 0
+    sample = samples.make_sample(mass_mg, mg_ml, seed, request.sim_colour or "white")
+    setup = {
+        "sample": asdict(sample),
+        "seed": seed,
+        "true_mg_ml": sample.solubility_at(celsius),
+        "doi": doi,
+    }
+    return _OnBench(
+        SIMULATOR, Source.SIMULATED, mass_mg, protocol, TemperatureBasis.SET, heated, setup
+    )
+
+
+def _replayed(config: Config, request: TitrationRequest, folder: Path) -> _OnBench:
+    if request.policy or request.step_percent:
+        raise BadInput("A recording dictates its own doses: leave out --policy and --step-percent.")
+    recording = read_recording(folder)
+    return _OnBench(
+        REPLAY,
+        Source.REPLAYED,
+        _weighed_mass(request),
+        _protocol(config, request, request.protocol, recording=recording.steps),
+        TemperatureBasis.ASSUMED,
+        setup={"folder": str(folder.resolve()), "images": list(map(str, recording.images))},
+    )
+
+
+def _configured(
+    home: Home,
+    config: Config,
+    request: TitrationRequest,
+    bench: BenchConfig,
+    solvent: Compound,
+    celsius: float,
+) -> _OnBench:
+    defaults: dict[str, Any] = {"by_hand": bench.by_person("hotplate", "camera")}
+    if bench.by_person("pump"):
+        defaults |= _BY_PIPETTE
+    protocol = _protocol(config, request, request.protocol or bench.settings.protocol, **defaults)
+    mass_mg = _weighed_mass(request)
+    _check_room(protocol, mass_mg)
+
+    devices = configured_bench(bench, home.bench_dir(bench.name))
+    on_pump = devices.pump.solvents
+    if on_pump is not None and not any(same_compound(solvent.name, name) for name in on_pump):
+        raise BadInput(f"The pump of {bench.name} has {', '.join(on_pump)}, not {solvent.name}.")
+    if (least_ml := smallest_dose_ml(protocol)) < devices.pump.smallest_ml:
+        raise BadInput(
+            f"The pump of {bench.name} cannot meter less than {devices.pump.smallest_ml:.3g} mL, "
+            f"and this protocol has doses of {least_ml:g} mL. Raise step_percent or first_ml, "
+            "or fit a smaller syringe."
+        )
+
+    heated = request.temperature_c is not None and _heats(bench, devices.heater, solvent, celsius)
+    if devices.heater and devices.heater.sensor == "probe":
+        basis = TemperatureBasis.MEASURED
+    else:
+        basis = TemperatureBasis.SET if heated else TemperatureBasis.ASSUMED
+    source = Source.SIMULATED if bench.settings.emulated else Source.MEASURED
+    return _OnBench(bench.name, source, mass_mg, protocol, basis, heated)
+
+
+def _heats(bench: BenchConfig, heater: object | None, solvent: Compound, celsius: float) -> bool:
+    room_c = bench.settings.room_c
+    if abs(celsius - room_c) <= _ROOM_TOLERANCE_C:
+        automatic = heater is not None and not bench.by_person("hotplate")
+        return automatic and celsius >= room_c and may_heat(solvent, celsius)
+    if heater is None or celsius < room_c:
+        raise BadInput(
+            f"The bench {bench.name} stands at {room_c:g} °C and cannot bring a vial to "
+            f"{celsius:g} °C. If a bath does that, set the bench's room_c to match."
+        )
+    check_heating(solvent, celsius)
+    return True
+
+
+def _protocol(
+    config: Config, request: TitrationRequest, name: str | None, **defaults: Any
+) -> Protocol:
+    asked = request.model_dump(include={"policy", "step_percent"}, exclude_none=True)
+    protocol = validated(Protocol, defaults | config.protocol(name) | asked)
+    if request.step_percent and protocol.policy != "geometric":
+        raise BadInput(f"--step-percent does not apply to the {protocol.policy} policy.")
+    return protocol
+
+
+def _weighed_mass(request: TitrationRequest) -> float:
+    if request.mass_mg is None:
+        raise BadInput("Give the mass that was weighed into the vial, with --mass-mg.")
+    return request.mass_mg
+
+
+def _check_room(protocol: Protocol, mass_mg: float) -> None:
+    if protocol.most_solvent_ml(mass_mg) < protocol.first_ml:
+        raise BadInput(
+            f"{mass_mg:g} mg of solid leaves no room for the first {protocol.first_ml:g} mL in a "
+            f"vial of {protocol.capacity_ml:g} mL."
+        )
+
+
+def _model_folder(path: Path | None) -> Path | None:
+    if path and not path.is_dir():
+        raise BadInput(f"The model folder {path} does not exist.")
+    return path and path.resolve()

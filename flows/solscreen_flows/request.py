@@ -1,0 +1,40 @@
+"""What a user or scheduler asks for."""
+
+import unicodedata
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from solscreen.titration.protocol import Frozen, Policy
+
+
+def _one_line(text: str) -> str:
+    text = " ".join(text.split())
+    if not text:
+        raise ValueError("must not be empty")
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+        raise ValueError("must not hold control characters")
+    return text
+
+
+Name = Annotated[str, Field(max_length=200), AfterValidator(_one_line)]
+
+
+class TitrationRequest(Frozen):
+    solute: Name
+    solvent: Name
+    mass_mg: float | None = Field(None, gt=0, le=1e6)
+    temperature_c: float | None = Field(None, ge=-150, le=350)
+    molar_mass_g_mol: float | None = Field(None, ge=1, le=1e8)
+    bench: Name | None = None
+    vial_id: Name | None = None
+    replay: Path | None = None
+    backend: Name | None = None
+    model: Path | None = None
+    protocol: Name | None = None
+    policy: Policy | None = None
+    step_percent: float | None = Field(None, ge=1, le=100)
+    seed: int | None = Field(None, ge=0, lt=2**31)
+    sim_solubility_mg_ml: float | None = Field(None, ge=1e-9, le=1e5)
+    sim_colour: Name | None = None

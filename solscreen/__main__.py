@@ -1,0 +1,3 @@
+from solscreen.cli.app import main
+
+main()

@@ -1,0 +1,47 @@
+"""The `solscreen` command. Heavy libraries are imported inside the commands that need them."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from solscreen.cli import browse, classify, titrate
+from solscreen.errors import BadInput, SolscreenError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+for command in (
+    titrate.run_titration,
+    titrate.resume,
+    titrate.cancel,
+    browse.show,
+    browse.results,
+    classify.classify,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"solscreen {version('solscreen')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Measures solubility by adding solvent to a solid until a camera sees that it has gone."""
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except (SolscreenError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2 if isinstance(error, BadInput) else 1)

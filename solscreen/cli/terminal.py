@@ -1,0 +1,105 @@
+"""Live progress on stderr, and questions answered from the keyboard."""
+
+import queue
+import sys
+import threading
+import time
+from types import TracebackType
+from typing import Self
+
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from solscreen.cli.output import duration
+from solscreen.titration.history import Step
+from solscreen.titration.questions import Question
+from solscreen.titration.verdict import State
+from solscreen_flows.attendant import Attendant
+
+_STYLES = {State.DISSOLVED: "green", State.UNSURE: "yellow", State.UNUSABLE: "red"}
+
+
+class Terminal(Attendant):
+    def __init__(self) -> None:
+        self.at_hand = sys.stdin is not None and sys.stdin.isatty()
+        self.countdown = False
+        """Whether waits take real time."""
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        self._spinner = Spinner("line")
+        self._doing: tuple[str, float | None] = ("", None)
+        self._live = Live(
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+            get_renderable=self._status,
+        )
+        self._lines: queue.Queue[str | None] = queue.Queue()
+        self._reader: threading.Thread | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._live.stop()
+
+    def doing(self, text: str, seconds: float | None = None) -> None:
+        self._doing = (text, time.monotonic() + seconds if seconds and self.countdown else None)
+        if self._console.is_terminal:
+            self._live.start()
+
+    def step_done(self, number: int, step: Step, state: State) -> None:
+        why = step.sights[-1].reason if state in (State.UNSURE, State.UNUSABLE) else None
+        stirred = f"  stirred {duration(step.stirred_s)}" if step.stirred_s else ""
+        line = Text.assemble(
+            f"Step {number:>2}  +{step.dose_ml:6.3f} mL  = {step.volume_ml:6.3f} mL  ",
+            (f"{state:<11}", _STYLES.get(state, "")),
+            (stirred + (f"  ({why})" if why else ""), "dim"),
+        )
+        self._console.print(line, soft_wrap=True)
+
+    def tell(self, text: str) -> None:
+        self._console.print(text, soft_wrap=True)
+
+    def pause(self) -> None:
+        """Clear the status line, before something else writes to the terminal."""
+        self._live.stop()
+
+    def show(self, question: Question) -> None:
+        self.pause()
+        if self._reader is None:
+            self._reader = threading.Thread(target=self._read, name="keyboard", daemon=True)
+            self._reader.start()
+            time.sleep(0.05)
+        # A stray Enter from before must not say that a dose went in.
+        while not self._lines.empty():
+            self._take(0)
+        self._console.print(question.text, style="bold", soft_wrap=True)
+        self._console.print(f"[{question.hint}] > ", end="")
+
+    def reply(self, wait_s: float) -> str | None:
+        return self._take(wait_s)
+
+    def _take(self, wait_s: float) -> str | None:
+        try:
+            line = self._lines.get(timeout=wait_s)
+        except queue.Empty:
+            return None
+        self.at_hand = self.at_hand and line is not None
+        return line
+
+    def _read(self) -> None:
+        # The raw stream has no lock that this thread could hold when Python exits.
+        while line := sys.stdin.buffer.raw.readline():  # type: ignore[union-attr]
+            self._lines.put(line.decode(sys.stdin.encoding, "replace"))
+        self._lines.put(None)
+
+    def _status(self) -> Spinner:
+        text, end = self._doing
+        left = "" if end is None else f": {duration(max(0, end - time.monotonic()))} left"
+        self._spinner.update(text=Text(text + left))
+        return self._spinner

@@ -1,0 +1,26 @@
+"""Finds a backend by name, ours or another package's."""
+
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from solscreen.errors import BadInput
+
+if TYPE_CHECKING:
+    from solscreen.vision.backend import Backend
+
+GROUP = "solscreen.backends"
+
+
+def find_backend(name: str) -> EntryPoint:
+    """Imports nothing, so that a wrong name is refused at once."""
+    known = entry_points(group=GROUP)
+    if name not in known.names:
+        raise BadInput(
+            f"There is no backend {name!r}. Choose from: {', '.join(sorted(known.names))}."
+        )
+    return known[name]
+
+
+def load_backend(name: str, model: Path | None = None) -> "Backend":
+    return find_backend(name).load()(model)
