@@ -3,7 +3,7 @@
 import hashlib
 import struct
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from solscreen.files import write_atomically
 from solscreen.titration.verdict import Verdict
@@ -11,17 +11,33 @@ from solscreen_db import tables
 from solscreen_db.store import Store, insert_if_new
 
 
-def add_frame(store: Store, data: bytes, suffix: str, **facts: Any) -> tables.Frame:
-    """The file is on disk before any row names it."""
-    sha256 = hashlib.sha256(data).hexdigest()
-    path = f"{sha256[:2]}/{sha256}{suffix}"
-    if not (store.home.images / path).exists():
-        write_atomically(store.home.images / path, data)
-    frame = tables.Frame(image_sha256=sha256, **facts)
+class ImageFile(NamedTuple):
+    data: bytes
+    suffix: str
+
+
+def add_frame(
+    store: Store, image: ImageFile, checked: ImageFile | None = None, **facts: Any
+) -> tables.Frame:
+    frame = tables.Frame(
+        image_sha256=_add_image(store, image),
+        checked_sha256=checked and _add_image(store, checked),
+        **facts,
+    )
     with store.session() as session:
-        insert_if_new(session, tables.Image, sha256=sha256, path=path, size_bytes=len(data))
         session.add(frame)
     return frame
+
+
+def _add_image(store: Store, image: ImageFile) -> str:
+    """The file is on disk before any row names it."""
+    sha256 = hashlib.sha256(image.data).hexdigest()
+    path = f"{sha256[:2]}/{sha256}{image.suffix}"
+    if not (store.home.images / path).exists():
+        write_atomically(store.home.images / path, image.data)
+    with store.session() as session:
+        insert_if_new(session, tables.Image, sha256=sha256, path=path, size_bytes=len(image.data))
+    return sha256
 
 
 def add_model(store: Store, backend: str, version: str, card: Mapping[str, Any]) -> str:

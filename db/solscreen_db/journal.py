@@ -69,12 +69,15 @@ class Journal:
         self.in_doubt, self.last_activity = None, dose.started_at
 
     def add_frame(
-        self, data: bytes, suffix: str, stirred_s: float, temperature_c: float | None, view: int
+        self,
+        images: Sequence[frames.ImageFile],
+        stirred_s: float,
+        temperature_c: float | None,
+        view: int,
     ) -> Frame:
         return frames.add_frame(
             self._store,
-            data,
-            suffix,
+            *images,
             run_id=self._run_id,
             step=len(self.history.steps),
             stirred_s=stirred_s,
@@ -84,7 +87,7 @@ class Journal:
 
     def has_judged(self, frame: Frame) -> bool:
         """Whether an earlier frame of this run had the very same bytes."""
-        return frame.image_sha256 in self._judged
+        return frame.image_sha256 in self._judged or frame.checked_sha256 in self._judged
 
     def add_verdict(self, frame: Frame, model_id: str, verdict: Verdict) -> None:
         frames.add_verdict(self._store, frame.id, model_id, verdict)
@@ -160,7 +163,7 @@ class Journal:
                 frame.temperature_c,
             )
         )
-        self._judged.add(frame.image_sha256)
+        self._judged.update(filter(None, [frame.image_sha256, frame.checked_sha256]))
         self._note_activity(frame.taken_at)
 
     def _note_answer(self, prompt: Prompt) -> None:

@@ -71,7 +71,7 @@ class Run(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     status: Mapped[str] = mapped_column(index=True)
     source: Mapped[str]
-    bench: Mapped[str]
+    bench: Mapped[str] = mapped_column(index=True)
     vial_id: Mapped[str | None] = mapped_column(unique=True)
     solute: Mapped[Compound] = _compound("solute")
     solvent: Mapped[Compound] = _compound("solvent")
@@ -152,6 +152,8 @@ class Frame(Base):
     step: Mapped[int | None]
     name: Mapped[str | None]
     image_sha256: Mapped[str] = mapped_column(ForeignKey("images.sha256"), index=True)
+    checked_sha256: Mapped[str | None] = mapped_column(ForeignKey("images.sha256"))
+    """The second photograph, for a backend that needs one on a checked background."""
     stirred_s: Mapped[float | None]
     temperature_c: Mapped[float | None]
     viewpoint: Mapped[int | None]
@@ -193,6 +195,17 @@ class FeatureVector(Base):
     length: Mapped[int]
     vector: Mapped[bytes] = mapped_column(LargeBinary)
     """Little-endian 32-bit floats."""
+
+
+class Correction(Base):
+    """A person's label for a frame. The latest counts, and the verdict stays as it was."""
+
+    __tablename__ = "corrections"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    frame_id: Mapped[int] = mapped_column(ForeignKey("frames.id"), index=True)
+    label: Mapped[str]
+    made_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class Prompt(Base):

@@ -39,6 +39,6 @@ def open_bench(
         return replay_bench([Path(image) for image in run.setup["images"]], steps_done)
     if run.bench == SIMULATOR:
         sample = TypeAdapter(Sample).validate_python(run.setup["sample"])
-        vial = Vial(sample, run.setup["seed"], run.temperature_c)
+        vial = Vial(sample, run.setup["seed"], run.temperature_c, run.setup["vessel"])
         return simulated_bench(vial, home.simulated_vial(run.id), dosed=steps_done > 0)
     return configured_bench(bench_config(home, run), home.bench_dir(run.bench), operator, check)

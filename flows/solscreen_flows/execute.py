@@ -9,7 +9,7 @@ from solscreen.bench.bench import Bench
 from solscreen.errors import SolscreenError
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.status import FINAL, Status
-from solscreen.vision.backend import Backend
+from solscreen.vision.backend import AnyBackend
 from solscreen.vision.registry import load_backend
 from solscreen_db import runs
 from solscreen_db.journal import Journal
@@ -30,13 +30,13 @@ class Surroundings:
     """What the caller lends a run, beyond what is stored."""
 
     attendant: Attendant = field(default_factory=Attendant)
-    backend: Backend | None = None
+    backend: AnyBackend | None = None
     """The run's backend, if the caller has loaded it already."""
     perform: Perform = directly
     cancelled: threading.Event = field(default_factory=threading.Event)
 
 
-def backend_of(run: Run) -> Backend:
+def backend_of(run: Run) -> AnyBackend:
     return load_backend(run.backend, Path(run.model_path) if run.model_path else None)
 
 

@@ -12,13 +12,12 @@ from solscreen.titration.decide import next_action
 from solscreen.titration.evidence import state_of, weigh
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
-from solscreen.vision.images import suffix_of
 from solscreen_db.journal import Journal
 from solscreen_db.tables import Frame, Run, now
 from solscreen_flows import dosing
 from solscreen_flows.attendant import Attendant
 from solscreen_flows.desk import Desk
-from solscreen_flows.eye import Eye
+from solscreen_flows.eye import Eye, image_files
 
 TaskKind = Literal["dose", "stir", "capture", "classify"]
 Perform = Callable[[TaskKind, str, Callable[[], Any]], Any]
@@ -114,8 +113,10 @@ class Loop:
             self._task("stir", f"stir {look.stir_s:.0f} s", partial(self._stir, look.stir_s))
         taken = self._task("capture", "capture", partial(self._capture, look))
         if taken:
-            frame, data = taken
-            judge = partial(self.eye.judge_frame, self.journal, frame, data, self.bench.region)
+            frame, photographs = taken
+            judge = partial(
+                self.eye.judge_frame, self.journal, frame, photographs, self.bench.region
+            )
             self._task("classify", "classify", judge)
 
     def _stir(self, seconds: float) -> None:
@@ -126,24 +127,24 @@ class Loop:
         self.attendant.doing("Letting it settle", self.protocol.settle_s)
         self.bench.clock.sleep(self.protocol.settle_s)
 
-    def _capture(self, look: Look) -> tuple[Frame, bytes] | None:
+    def _capture(self, look: Look) -> tuple[Frame, list[bytes]] | None:
         """None if the operator had to step in; the look then starts over."""
         if not look.stir_s:
             self.bench.clock.sleep(1)  # So that a retake is a new moment.
-        data = self._photograph(look.view)
-        if data is None or not self._conditioned:
+        photographs = self._photograph(look.view)
+        if photographs is None or not self._conditioned:
             return None
         celsius = self.bench.heater.temperature_c() if self.bench.heater else None
         stirred_s = self.journal.history.steps[-1].stirred_s + look.stir_s
-        suffix = suffix_of(data) or ".bin"
-        return self.journal.add_frame(data, suffix, stirred_s, celsius, look.view), data
+        frame = self.journal.add_frame(image_files(photographs), stirred_s, celsius, look.view)
+        return frame, photographs
 
-    def _photograph(self, view: int) -> bytes | None:
+    def _photograph(self, view: int) -> list[bytes] | None:
         for _ in range(_CAPTURE_ATTEMPTS):
             try:
                 if self.bench.arm:
                     self.bench.arm.move_to_view(view)
-                return self.bench.camera.capture()
+                return self.bench.photograph(on_backgrounds=self.eye.needs_backgrounds)
             except ReflexStop as error:
                 text = f"{error} Continue only once its way is clear: it will move again."
                 if self.desk.ask(Question(Topic.REFLEX, text, (CONTINUE, STOP))) == CONTINUE:

@@ -10,8 +10,8 @@ from solscreen.bench.config import REPLAY, SIMULATOR, BenchConfig, Config, load_
 from solscreen.bench.configured import configured_bench
 from solscreen.bench.replay import read_recording
 from solscreen.bench.simulator import samples
-from solscreen.bench.simulator.rig import FAINTEST_SOLID_MG
-from solscreen.bench.simulator.vial import REFERENCE_C
+from solscreen.bench.simulator.rig import PROTOCOLS
+from solscreen.bench.simulator.vial import REFERENCE_C, Vessel
 from solscreen.compounds import identify, identify_solvent, same_compound
 from solscreen.errors import BadInput
 from solscreen.home import Home
@@ -20,7 +20,7 @@ from solscreen.titration.dosing import smallest_dose_ml
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.status import Source, Status, TemperatureBasis
 from solscreen.validation import validated
-from solscreen.vision.registry import find_backend
+from solscreen.vision.registry import find_backend, needs_backgrounds
 from solscreen_db.tables import Run
 from solscreen_flows.request import TitrationRequest
 
@@ -56,12 +56,20 @@ def plan_run(home: Home, request: TitrationRequest) -> Run:
     solute = identify(request.solute)
     solute = replace(solute, molar_mass_g_mol=request.molar_mass_g_mol or solute.molar_mass_g_mol)
 
+    paired = needs_backgrounds(backend)
+    if paired and (request.replay or (bench and "display" not in bench.devices)):
+        raise BadInput(
+            f"{backend} needs a white and a checked photograph at each look, and "
+            f"{bench.name + ' has no display' if bench else 'a recording has only one'}."
+        )
     if request.replay:
         on_bench = _replayed(config, request, request.replay)
     elif bench:
         on_bench = _configured(home, config, request, bench, solvent, celsius)
     else:
-        on_bench = _simulated(config, request, solute, solvent, celsius)
+        on_bench = _simulated(
+            config, request, solute, solvent, celsius, "flask" if paired else "vial"
+        )
     return Run(
         **vars(on_bench) | {"protocol": on_bench.protocol.model_dump(mode="json")},
         id=secrets.token_hex(6),
@@ -88,13 +96,18 @@ def choose_bench(config: Config, request: TitrationRequest) -> BenchConfig | Non
 
 
 def _simulated(
-    config: Config, request: TitrationRequest, solute: Compound, solvent: Compound, celsius: float
+    config: Config,
+    request: TitrationRequest,
+    solute: Compound,
+    solvent: Compound,
+    celsius: float,
+    vessel: Vessel,
 ) -> _OnBench:
     heated = celsius > REFERENCE_C
     if heated:
         check_heating(solvent, celsius)
     mass_mg = request.mass_mg or samples.DEFAULT_MASS_MG
-    protocol = _protocol(config, request, request.protocol, faintest_solid_mg=FAINTEST_SOLID_MG)
+    protocol = _protocol(config, request, request.protocol, **PROTOCOLS[vessel])
     _check_room(protocol, mass_mg)
     mg_ml, doi = request.sim_solubility_mg_ml, None
     if mg_ml is None:
@@ -105,6 +118,7 @@ def _simulated(
     setup = {
         "sample": asdict(sample),
         "seed": seed,
+        "vessel": vessel,
         "true_mg_ml": sample.solubility_at(celsius),
         "doi": doi,
     }

@@ -75,6 +75,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("vial_id", name=op.f("uq_runs_vial_id")),
     )
     with op.batch_alter_table("runs", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_runs_bench"), ["bench"], unique=False)
         batch_op.create_index(batch_op.f("ix_runs_created_at"), ["created_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_runs_status"), ["status"], unique=False)
 
@@ -121,10 +122,14 @@ def upgrade() -> None:
         sa.Column("step", sa.Integer(), nullable=True),
         sa.Column("name", sa.Text(), nullable=True),
         sa.Column("image_sha256", sa.Text(), nullable=False),
+        sa.Column("checked_sha256", sa.Text(), nullable=True),
         sa.Column("stirred_s", sa.Double(), nullable=True),
         sa.Column("temperature_c", sa.Double(), nullable=True),
         sa.Column("viewpoint", sa.Integer(), nullable=True),
         sa.Column("taken_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["checked_sha256"], ["images.sha256"], name=op.f("fk_frames_checked_sha256")
+        ),
         sa.ForeignKeyConstraint(
             ["image_sha256"], ["images.sha256"], name=op.f("fk_frames_image_sha256")
         ),
@@ -168,6 +173,18 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_steps_run_id")),
         sa.PrimaryKeyConstraint("run_id", "number", name=op.f("pk_steps")),
     )
+    op.create_table(
+        "corrections",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("frame_id", sa.Integer(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("made_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["frame_id"], ["frames.id"], name=op.f("fk_corrections_frame_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_corrections")),
+    )
+    with op.batch_alter_table("corrections", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_corrections_frame_id"), ["frame_id"], unique=False)
+
     op.create_table(
         "verdicts",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -2,9 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import get_args
 
 from solscreen.bench.clock import Clock
-from solscreen.bench.devices import Arm, Balance, Camera, Device, Heater, Pump, Stirrer
+from solscreen.bench.devices import (
+    Arm,
+    Background,
+    Balance,
+    Camera,
+    Device,
+    DeviceError,
+    Display,
+    Heater,
+    Pump,
+    Stirrer,
+)
 from solscreen.titration.verdict import Box
 
 
@@ -26,6 +38,7 @@ class Bench:
     heater: Heater | None = None
     arm: Arm | None = None
     balance: Balance | None = None
+    display: Display | None = None
     region: Box | None = None
     """Where to look, when several vials are in view."""
 
@@ -37,8 +50,21 @@ class Bench:
             "camera": self.camera,
             "arm": self.arm,
             "balance": self.balance,
+            "display": self.display,
         }
         return {role: device for role, device in roles.items() if device is not None}
+
+    def photograph(self, *, on_backgrounds: bool = False) -> list[bytes]:
+        """One photograph, or one on the white background and one on the checked."""
+        if not on_backgrounds:
+            return [self.camera.capture()]
+        if self.display is None:
+            raise DeviceError("This bench has no display to show the backgrounds.")
+        photographs = []
+        for background in get_args(Background):
+            self.display.show(background)
+            photographs.append(self.camera.capture())
+        return photographs
 
     def make_safe(self) -> list[Stopped]:
         """Stop everything, the most harmful first. One dead device does not hold up the next."""

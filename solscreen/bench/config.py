@@ -25,6 +25,7 @@ _ROLE_METHODS = {
     "camera": "capture",
     "arm": "move_to_view",
     "balance": "weigh_mg",
+    "display": "show",
 }
 
 Table = dict[str, Any]
@@ -36,6 +37,7 @@ class BenchSettings(Frozen):
     camera: Table = Field(repr=False)
     arm: Table | None = Field(None, repr=False)
     balance: Table | None = Field(None, repr=False)
+    display: Table | None = Field(None, repr=False)
     backend: str = "default"
     model: Path | None = None
     protocol: str | None = None

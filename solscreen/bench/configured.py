@@ -31,5 +31,6 @@ def configured_bench(
         heater=hotplate if hasattr(hotplate, "heat_to") else None,
         arm=devices.get("arm"),
         balance=devices.get("balance"),
+        display=devices.get("display"),
         region=config.settings.region,
     )

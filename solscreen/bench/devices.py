@@ -5,7 +5,7 @@ A driver's constructor touches no hardware; it connects on first use.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from solscreen.errors import SolscreenError
 
@@ -94,6 +94,14 @@ class Heater(Device, Protocol):
 class Camera(Device, Protocol):
     def capture(self) -> bytes:
         """The bytes of an image file, exposed after this call began."""
+
+
+Background = Literal["white", "checked"]
+
+
+class Display(Device, Protocol):
+    def show(self, background: Background) -> None:
+        """Return once the screen under the flask shows this."""
 
 
 class Balance(Device, Protocol):

@@ -42,7 +42,7 @@ def classify(
             data = image.read_bytes()
         except OSError as error:
             return unusable(f"the file cannot be read ({error.strerror})")
-        return eye.judge_file(typer.format_filename(image), data, region)
+        return eye.judge_file(typer.format_filename(image), [data], region)
 
     if as_json:
         print_json([_document(image, verdict_on(image)) for image in images])

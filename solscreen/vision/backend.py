@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,3 +32,22 @@ class Backend(Protocol):
         With `follow`, it is the next frame of one run, and the backend may keep the last
         frame's box for as long as the scene has not moved.
         """
+
+
+@runtime_checkable
+class PairBackend(Protocol):
+    """Needs two photographs a look: on a white background, then on a checked one."""
+
+    @property
+    def model(self) -> ModelInfo: ...
+
+    def judge_pair(self, white: Pixels, checked: Pixels) -> Verdict: ...
+
+
+AnyBackend = Backend | PairBackend
+
+
+@runtime_checkable
+class Explains(Protocol):
+    def explain(self, *photographs: Pixels) -> Mapping[str, Pixels]:
+        """Named pictures of what it looked at and found, given what it is given to judge."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from solscreen.errors import BadInput
 
 if TYPE_CHECKING:
-    from solscreen.vision.backend import Backend
+    from solscreen.vision.backend import AnyBackend
 
 GROUP = "solscreen.backends"
 
@@ -22,5 +22,10 @@ def find_backend(name: str) -> EntryPoint:
     return known[name]
 
 
-def load_backend(name: str, model: Path | None = None) -> "Backend":
+def needs_backgrounds(name: str) -> bool:
+    """Known without loading the backend, so that a run can be planned quickly."""
+    return name == "assnet"
+
+
+def load_backend(name: str, model: Path | None = None) -> "AnyBackend":
     return find_backend(name).load()(model)

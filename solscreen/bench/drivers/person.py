@@ -1,4 +1,4 @@
-"""A person in the place of a pump, hotplate, camera, balance or arm."""
+"""A person in the place of a pump, hotplate, camera, balance, arm or display."""
 
 import shlex
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from solscreen.bench.context import Context
-from solscreen.bench.devices import DeviceError, Stroke
+from solscreen.bench.devices import Background, DeviceError, Stroke
 from solscreen.titration.questions import DONE, Question, Topic
 
 _MAX_PHOTO_BYTES = 200_000_000
@@ -90,6 +90,9 @@ class Person:
         if view > self._view:
             self._chore("Move the camera a little to one side, for another view of the vial.")
         self._view = view
+
+    def show(self, background: Background) -> None:
+        self._chore(f"Show the {background} background under the flask, moving nothing.")
 
     def _chore(self, text: str) -> None:
         self._ask(Question(Topic.CHORE, f"{text} Then press Enter.", (DONE,)))

@@ -7,12 +7,15 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from solscreen.bench.bench import Bench
-from solscreen.bench.devices import DeviceError, Stroke
-from solscreen.bench.simulator.vial import Vial
+from solscreen.bench.devices import Background, DeviceError, Stroke
+from solscreen.bench.simulator.vial import Vessel, Vial
 from solscreen.files import write_atomically
 
-FAINTEST_SOLID_MG = 0.5
-"""The least solid that the default backend reliably sees in this rig's photographs."""
+PROTOCOLS: dict[Vessel, dict[str, float]] = {
+    "vial": {"faintest_solid_mg": 0.5},
+    "flask": {"faintest_solid_mg": 0.5},
+}
+"""What each vessel holds, and what its backend can see in it, where that is not the default."""
 
 _PUMP_BIAS = 0.005
 _PUMP_SCATTER = 0.004
@@ -81,6 +84,9 @@ class SimulatedRig:
     def temperature_c(self) -> float:
         return self._vial.temperature_c
 
+    def show(self, background: Background) -> None:
+        self._vial.background = background
+
     def capture(self) -> bytes:
         photograph = self._vial.photograph()
         self._save()
@@ -100,4 +106,4 @@ class SimulatedRig:
 
 def simulated_bench(fresh: Vial, file: Path, dosed: bool) -> Bench:
     rig = SimulatedRig(fresh, file, dosed)
-    return Bench(clock=rig, pump=rig, stirrer=rig, camera=rig, heater=rig)
+    return Bench(clock=rig, pump=rig, stirrer=rig, camera=rig, heater=rig, display=rig)

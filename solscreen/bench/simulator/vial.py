@@ -3,10 +3,14 @@
 import io
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 from PIL import Image
 
+from solscreen.bench.devices import Background
 from solscreen.rendering.contents import WHITE, Colour, Contents
+
+Vessel = Literal["vial", "flask"]
 
 REFERENCE_C = 25.0
 ENTHALPY_J_MOL = 25_000.0
@@ -37,6 +41,9 @@ class Vial:
     sample: Sample
     seed: int = 0
     temperature_c: float = REFERENCE_C
+    vessel: Vessel = "vial"
+    background: Background = "white"
+    """What the tablet under a flask shows."""
     liquid_ml: float = 0.0
     dissolved_mg: float = 0.0
     suspended: float = 0.0
