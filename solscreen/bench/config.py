@@ -63,6 +63,7 @@ class _File(Frozen):
     default_bench: str | None = None
     benches: dict[str, Table] = Field(default_factory=dict)
     protocols: dict[str, Table] = Field(default_factory=dict)
+    server: Table = Field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ class Config:
     benches: dict[str, BenchConfig]
     protocols: dict[str, Table]
     """Only the keys that the file sets."""
+    server: Table = field(default_factory=dict, repr=False)
 
     def bench(self, name: str | None) -> BenchConfig:
         """The named bench, or else the default or only one."""
@@ -115,7 +117,7 @@ def load_config(path: Path) -> Config:
     try:
         file = validated(_File, tomllib.loads(text))
         benches = {name: _bench(path, name, table) for name, table in file.benches.items()}
-        config = Config(path, file.default_bench, benches, file.protocols)
+        config = Config(path, file.default_bench, benches, file.protocols, file.server)
         for name, table in file.protocols.items():
             if "recording" in table:
                 raise BadInput(f"protocols.{name}.recording: is not a known key.")
