@@ -2,10 +2,11 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from solscreen.errors import BadInput
 from solscreen.files import read_text
@@ -21,6 +22,7 @@ class Row:
     cells: Mapping[str, str]
     decimal_mark: str | None
     """The mark that the table's other numbers show it to use, if they agree on one."""
+    folder: Path
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -35,6 +37,15 @@ class Row:
                 "Write it with no thousands separator, and use one decimal mark throughout."
             )
         return float(text.replace(",", "."))
+
+    def file(self, column: str) -> Path:
+        """Relative to the table, with either kind of slash."""
+        if not self[column]:
+            raise BadInput(f"{self.place}: {column} is empty.")
+        file = self.folder / PureWindowsPath(self[column]).as_posix()
+        if not os.path.isfile(file):  # noqa: PTH113  Path.is_file raises on a name too long.
+            raise BadInput(f"{self.place}: the {column} {self[column]!r} is missing.")
+        return file.resolve()
 
 
 def read_table(path: Path, required: Sequence[str]) -> list[Row]:
@@ -78,7 +89,7 @@ def _rows(
                 f"{place} has more cells than the header. Put quotes around a value with "
                 f"{separator!r} in it."
             )
-        rows.append(Row(place, dict(zip(header, cells, strict=False)), mark))
+        rows.append(Row(place, dict(zip(header, cells, strict=False)), mark, path.parent))
     return rows
 
 
