@@ -1,0 +1,1 @@
+"""Builds a model of the default backend from photographs and rendered scenes."""

@@ -1,0 +1,119 @@
+"""Views of vials with what is known of their contents."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from solscreen.rendering.contents import WHITE, Contents
+from solscreen.rendering.render import Rendered, render
+from solscreen.rendering.sampling import random_contents
+from solscreen.rendering.scene import Scene, bench_scene, random_scene
+from solscreen.titration.verdict import Box
+from solscreen.vision.backend import Pixels
+from solscreen.vision.default import views
+from solscreen.vision.default.backbone import PATCH, Backbone
+from solscreen.vision.default.fitting import augment
+from solscreen.vision.default.fitting.photographs import Photograph
+from solscreen.vision.default.heads import PATCHES, contents_patches
+from solscreen.vision.default.views import Region
+
+UNKNOWN = math.nan
+_TOO_LITTLE_ML = 0.4
+
+
+class ContentsExamples(NamedTuple):
+    patches: Tensor
+    facts: Tensor
+    """Per example: clear, dry, cloudy and the solid's mass in mg, or UNKNOWN."""
+    maps: Tensor
+    """Per patch: the share of solid and of liquid, or UNKNOWN."""
+
+
+def from_photograph(backbone: Backbone, photo: Photograph, rng: Generator) -> ContentsExamples:
+    """The photograph itself comes first, then variations on it."""
+    pixels, box = augment.close_up(photo.pixels, photo.box)
+    seen = [views.contents_views(pixels, box)]
+    if photo.label == "dissolved":
+        seen += [varied_views(pixels, box, rng) for _ in range(6)]
+        seen += [varied_views(augment.cloud(pixels, box, rng), box, rng) for _ in range(2)]
+        facts = [(1, 0, UNKNOWN, 0)] * 7 + [(0, UNKNOWN, 1, UNKNOWN)] * 2
+    else:
+        seen += [varied_views(pixels, box, rng) for _ in range(4)]
+        cloudy = {"cloudy": 1, "particles": 0}.get(photo.label, UNKNOWN)
+        facts = [(0, UNKNOWN, cloudy, UNKNOWN)] * 5
+    maps = torch.full((len(seen), PATCHES, 2), UNKNOWN)
+    return ContentsExamples(contents_patches(backbone, seen), torch.tensor(facts), maps)
+
+
+def varied_views(pixels: Pixels, box: Box, rng: Generator) -> list[Pixels]:
+    if rng.random() < 0.35:
+        pixels = augment.dye(pixels, box, rng)
+    pixels = augment.degrade(augment.relight(pixels, rng), box[2] - box[0], rng)
+    seen = views.contents_views(pixels, augment.misplace(box, rng))
+    return [view[:, ::-1] for view in seen] if rng.random() < 0.5 else seen
+
+
+def from_renderings(backbone: Backbone, seeds: Sequence[int], rng: Generator) -> ContentsExamples:
+    seen, facts, maps = [], [], []
+    for seed in seeds:
+        rendered, contents = (_on_bench if rng.random() < 0.28 else _anywhere)(seed, rng)
+        box = augment.misplace(rendered.box, rng)
+        seen.append(views.contents_views(rendered.pixels, box))
+        facts.append(_facts(rendered, contents))
+        maps.append(_maps(rendered, box))
+    return ContentsExamples(
+        contents_patches(backbone, seen), torch.tensor(facts), torch.stack(maps)
+    )
+
+
+def _on_bench(seed: int, rng: Generator) -> tuple[Rendered, Contents]:
+    """The simulator's rig, where the last traces decide a run and so get most examples."""
+    contents = replace(random_contents(seed), stirring=False)
+    if contents.solid_mg and contents.liquid_ml > _TOO_LITTLE_ML and rng.random() < 0.5:
+        contents = replace(contents, solid_mg=math.exp(rng.uniform(math.log(0.3), math.log(8))))
+    if rng.random() < 0.4:
+        contents = replace(contents, liquid_colour=WHITE, solid_colour=WHITE)
+    return _if_visible(bench_scene(seed), contents, seed, least_area=0.001)
+
+
+def _anywhere(seed: int, rng: Generator) -> tuple[Rendered, Contents]:
+    return _if_visible(random_scene(seed), random_contents(seed), seed, least_area=0.006)
+
+
+def _if_visible(
+    scene: Scene, contents: Contents, seed: int, least_area: float
+) -> tuple[Rendered, Contents]:
+    """Solid that leaves no mark on the picture is taken out: it would only teach guessing."""
+    clear = replace(contents, solid_mg=0.0)
+    without = render(scene, clear, seed)
+    if not contents.solid_mg:
+        return without, clear
+    rendered = render(scene, contents, seed)
+    marked = np.count_nonzero(cv2.absdiff(rendered.pixels, without.pixels).max(-1) > 10)
+    visible = marked > least_area * (rendered.box[2] - rendered.box[0]) ** 2
+    return (rendered, contents) if visible else (without, clear)
+
+
+def _facts(rendered: Rendered, contents: Contents) -> tuple[float, float, float, float]:
+    dry = contents.liquid_ml < _TOO_LITTLE_ML
+    if not contents.solid_mg:
+        return 1, dry, UNKNOWN, 0
+    veiled = rendered.solid_mask[rendered.liquid_mask > 0.5] > 0.15
+    return 0, dry, not dry and veiled.size > 0 and bool(veiled.mean() > 0.8), contents.solid_mg
+
+
+def _maps(rendered: Rendered, box: Region) -> Tensor:
+    masks = (np.dstack([rendered.solid_mask, rendered.liquid_mask]) * 255).astype(np.uint8)
+    seen = [views.cut(masks, region, size) for region, size in views.foot_and_body(box)]
+    pooled = [
+        view.reshape(view.shape[0] // PATCH, PATCH, -1, PATCH, 2).mean((1, 3)).reshape(-1, 2)
+        for view in seen
+    ]
+    return torch.from_numpy(np.concatenate(pooled) / 255).float()

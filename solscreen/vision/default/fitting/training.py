@@ -1,0 +1,109 @@
+"""Fits the heads: first on rendered examples alone, then on those and real ones together."""
+
+import copy
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
+
+from solscreen.vision.default.fitting.contents_examples import ContentsExamples
+from solscreen.vision.default.fitting.examples import Examples
+from solscreen.vision.default.fitting.locator_examples import LocatorExamples
+from solscreen.vision.default.heads import ContentsHead, Heads, LocatorHead, amount_of
+
+
+class Trainer:
+    """The rendered stage is done once, and serves every choice of real photographs."""
+
+    def __init__(self, examples: Examples, seed: int, *, bfloat16: bool = False) -> None:
+        self._examples, self._seed, self._bfloat16 = examples, seed, bfloat16
+        self._vials = _join_contents(examples.rendered_contents)
+        self._scenes = _join_locator(examples.rendered_locator)
+        torch.manual_seed(seed)
+        self._rendered_only = Heads()
+        self._rendered_only.projection = examples.projection
+        for member in self._rendered_only.members:
+            self._fit_contents(member, [(self._vials, 32)], len(self._vials.facts) // 2, 4e-3)
+
+    def fit(self, photographs: Sequence[int]) -> Heads:
+        """Heads that have seen these photographs and no other."""
+        torch.manual_seed(self._seed)
+        heads = copy.deepcopy(self._rendered_only)
+        scenes = _join_locator([self._examples.real_locator[n] for n in photographs])
+        self._fit_locator(heads.locator, scenes)
+        vials = _join_contents([self._examples.real_contents[n] for n in photographs])
+        steps = len(self._vials.facts) // 10
+        for member in heads.members:
+            self._fit_contents(member, [(vials, 16), (self._vials, 16)], steps, 2e-3)
+        return heads.eval().requires_grad_(False)
+
+    def _fit_locator(self, head: LocatorHead, real: LocatorExamples) -> None:
+        def loss() -> Tensor:
+            patches, targets = _draw([(real, 256), (self._scenes, 256)])
+            return binary_cross_entropy_with_logits(head(self._cast(patches)).float(), targets)
+
+        self._descend(head, loss, steps=len(self._scenes.targets) // 200, rate=2e-3)
+
+    def _fit_contents(
+        self,
+        head: ContentsHead,
+        sources: Sequence[tuple[ContentsExamples, int]],
+        steps: int,
+        rate: float,
+    ) -> None:
+        def loss() -> Tensor:
+            patches, facts, maps = _draw(sources)
+            clear, dry, cloudy, solid_mg = facts.unbind(1)
+            kept = (torch.rand(len(patches), 1, patches.shape[2]) > 0.15) / 0.85
+            seen = head(self._cast(patches) * self._cast(kept))
+            return (
+                _where_known(binary_cross_entropy_with_logits, seen.clear, 0.002 + 0.996 * clear)
+                + _where_known(binary_cross_entropy_with_logits, seen.dry, dry)
+                + 0.2 * _where_known(binary_cross_entropy_with_logits, seen.cloudy, cloudy)
+                + 0.4 * _where_known(_distance, seen.amount, amount_of(solid_mg))
+                + 3 * _where_known(binary_cross_entropy_with_logits, seen.maps, maps)
+            )
+
+        self._descend(head, loss, steps, rate)
+
+    def _cast(self, values: Tensor) -> Tensor:
+        return values.bfloat16() if self._bfloat16 else values.float()
+
+    def _descend(
+        self, head: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float
+    ) -> None:
+        head.train()
+        optimiser = torch.optim.AdamW(head.parameters(), rate, weight_decay=0.1, fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.15)
+        for _ in range(steps):
+            optimiser.zero_grad()
+            with torch.autocast("cpu", torch.bfloat16, enabled=self._bfloat16):
+                value = loss()
+            value.backward()
+            optimiser.step()
+            schedule.step()
+
+
+def _join_contents(parts: Sequence[ContentsExamples]) -> ContentsExamples:
+    return ContentsExamples(*(torch.cat(field) for field in zip(*parts, strict=True)))
+
+
+def _join_locator(parts: Sequence[LocatorExamples]) -> LocatorExamples:
+    return LocatorExamples(*(torch.cat(field) for field in zip(*parts, strict=True)))
+
+
+def _draw(sources: Sequence[tuple[Sequence[Tensor], int]]) -> list[Tensor]:
+    """A batch with the given number of examples from each source."""
+    picks = [(source, torch.randint(len(source[0]), (count,))) for source, count in sources]
+    drawn = [[field.index_select(0, rows) for field in source] for source, rows in picks]
+    return [torch.cat(field) for field in zip(*drawn, strict=True)]
+
+
+def _distance(seen: Tensor, truth: Tensor) -> Tensor:
+    return smooth_l1_loss(seen, truth, beta=0.3)
+
+
+def _where_known(loss: Callable[[Tensor, Tensor], Tensor], seen: Tensor, truth: Tensor) -> Tensor:
+    known = ~truth.isnan()
+    return loss(seen[known].float(), truth[known]) if known.any() else torch.zeros(())

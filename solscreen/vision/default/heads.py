@@ -1,0 +1,117 @@
+"""The small fitted networks that read the backbone's patches."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import dropout, gelu
+
+from solscreen.vision.backend import Pixels
+from solscreen.vision.default.backbone import WIDTH, Backbone
+from solscreen.vision.default.views import BODY_GRID, FOOT_GRID
+
+LOCATOR_BLOCKS = (8, 12)
+CONTENTS_BLOCKS = (2, 4, 8, 12)
+"""Haze and grains show in the early blocks, and what things are in the late ones."""
+
+FOOT_PATCHES = FOOT_GRID[0] * FOOT_GRID[1]
+PATCHES = FOOT_PATCHES + BODY_GRID[0] * BODY_GRID[1]
+KEPT_PER_BLOCK = 96
+MEMBERS = 3
+_HIDDEN = 48
+_POOLS = 6
+
+
+class LocatorHead(nn.Sequential):
+    """Two logits per patch: it lies on a vessel's body, and on the middle half of its width."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            nn.Dropout(0.2), nn.Linear(WIDTH * len(LOCATOR_BLOCKS), 64), nn.GELU(), nn.Linear(64, 2)
+        )
+
+
+def contents_patches(backbone: Backbone, views: Sequence[Sequence[Pixels]]) -> Tensor:
+    """From each vial's foot and body views to vial × patch × feature."""
+    grids = [backbone.patches(kind, CONTENTS_BLOCKS) for kind in zip(*views, strict=True)]
+    return torch.cat([grid.flatten(1, 2) for grid in grids], 1)
+
+
+class Projection(nn.Module):
+    """Keeps the principal components of each block."""
+
+    mean: Tensor
+    axes: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(len(CONTENTS_BLOCKS), WIDTH))
+        self.register_buffer("axes", torch.zeros(len(CONTENTS_BLOCKS), WIDTH, KEPT_PER_BLOCK))
+
+    def forward(self, patches: Tensor) -> Tensor:
+        centred = patches.unflatten(-1, self.mean.shape) - self.mean
+        return torch.einsum("...bw,bwk->...bk", centred, self.axes).flatten(-2)
+
+
+class Reading(NamedTuple):
+    clear: Tensor
+    """Logit: no solid is in the vial."""
+    dry: Tensor
+    """Logit: too little liquid to judge."""
+    cloudy: Tensor
+    """Logit: the solid is a haze, not grains or a bed."""
+    amount: Tensor
+    """The mass of solid, on the scale of `amount_of`."""
+    maps: Tensor
+    """Two logits per patch: solid and liquid."""
+    pooled: Tensor
+    """What `clear` is a linear function of."""
+
+
+def amount_of(solid_mg: Tensor) -> Tensor:
+    return torch.log1p(solid_mg / 0.5)
+
+
+def solid_in_sight(amount: Tensor) -> Tensor:
+    """On the scale of `Verdict.solid`: 0.12 at 1.5 mg and 1 at 70 mg in a 20 mL vial."""
+    return (0.5 * torch.expm1(amount.clamp(min=0)) / 70) ** 0.55
+
+
+class ContentsHead(nn.Module):
+    """Learns where in the vial to look, and pools what it finds there."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed = nn.Linear(KEPT_PER_BLOCK * len(CONTENTS_BLOCKS), _HIDDEN)
+        self.place = nn.Parameter(torch.zeros(PATCHES, _HIDDEN))
+        self.mix = nn.Linear(_HIDDEN, _HIDDEN)
+        self.attend = nn.Linear(_HIDDEN, _POOLS)
+        self.attend_place = nn.Parameter(torch.zeros(PATCHES, _POOLS))
+        self.maps = nn.Linear(_HIDDEN, 2)
+        self.clear = nn.Linear(_POOLS * _HIDDEN, 1)
+        self.rest = nn.Sequential(nn.Linear(_POOLS * _HIDDEN, 64), nn.GELU(), nn.Linear(64, 3))
+
+    def forward(self, patches: Tensor) -> Reading:
+        hidden = gelu(self.embed(patches) + self.place)
+        hidden = hidden + gelu(self.mix(hidden))
+        weights = (self.attend(hidden) + 5 * self.attend_place).transpose(1, 2).softmax(-1)
+        pooled = (weights @ hidden).flatten(1)
+        dry, cloudy, amount = self.rest(pooled).unbind(-1)
+        clear = self.clear(dropout(pooled, 0.2, self.training))[:, 0]
+        return Reading(clear, dry, cloudy, 3 * amount, self.maps(hidden), pooled)
+
+
+class Heads(nn.Module):
+    """Everything that is fitted."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.locator = LocatorHead()
+        self.projection = Projection()
+        self.members = nn.ModuleList(ContentsHead() for _ in range(MEMBERS))
+
+    def read(self, projected: Tensor) -> Reading:
+        """Each field has the members along its first axis."""
+        readings = [member(projected) for member in self.members]
+        return Reading(*(torch.stack(field) for field in zip(*readings, strict=True)))

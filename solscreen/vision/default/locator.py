@@ -1,0 +1,137 @@
+"""Finds the vessels in a photograph: a wide look for candidates, then a close look at each."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from solscreen.titration.verdict import Box
+from solscreen.vision.backend import Pixels
+from solscreen.vision.default import views
+from solscreen.vision.default.backbone import Backbone
+from solscreen.vision.default.heads import LOCATOR_BLOCKS, LocatorHead
+from solscreen.vision.default.views import Region
+
+CLOSE_PATCHES = 200
+_MOST_CANDIDATES = 3
+_WORTH_A_LOOK = 0.25
+_SURE = 0.8
+_RIVAL_AREA = 0.35
+"""A vessel that looks smaller than this, beside the largest, stands in the background."""
+_FINE = 8
+"""Edges are placed to this fraction of a patch."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    region: Region
+    score: float
+
+    @property
+    def area(self) -> float:
+        return _area(self.region)
+
+    @property
+    def box(self) -> Box:
+        x0, y0, x1, y1 = (round(edge) for edge in self.region)
+        return x0, y0, x1, y1
+
+
+def wide_patches(pixels: Pixels) -> int:
+    return int(np.clip(pixels.shape[0] * pixels.shape[1] / 200, CLOSE_PATCHES, 600))
+
+
+def overlap(a: Region, b: Region) -> float:
+    """Intersection over union."""
+    shared = _shared_area(a, b)
+    return shared / (_area(a) + _area(b) - shared)
+
+
+class Locator:
+    def __init__(self, backbone: Backbone, head: LocatorHead) -> None:
+        self._backbone = backbone
+        self._head = head
+
+    def find(self, pixels: Pixels) -> list[Sighting]:
+        """The vessels in the foreground, largest first."""
+        candidates = self._look(pixels, views.whole(pixels), wide_patches(pixels), _WORTH_A_LOOK)
+        candidates.sort(key=lambda seen: -seen.area * seen.score**4)
+        sightings = [
+            sighting
+            for candidate in candidates[:_MOST_CANDIDATES]
+            for sighting in self._look_closely(pixels, candidate)
+            if sighting.score >= _SURE
+        ]
+        vessels: list[Sighting] = []
+        for sighting in sorted(sightings, key=lambda seen: -seen.area):
+            if all(_rivals(sighting, vessel) for vessel in vessels):
+                vessels.append(sighting)
+        return vessels
+
+    def _look_closely(self, pixels: Pixels, candidate: Sighting) -> list[Sighting]:
+        """Looks again while the box still moves, as it does on a small or half-seen vessel."""
+        region = candidate.region
+        for _ in range(3):
+            seen = self._look(pixels, views.around(region, pixels, 0.3), CLOSE_PATCHES, 0.5)
+            if not seen:
+                break
+            shared = [_shared_area(sighting.region, region) for sighting in seen]
+            before, region = region, seen[int(np.argmax(shared))].region
+            if overlap(before, region) > 0.7:
+                break
+        return seen
+
+    def _look(self, pixels: Pixels, region: Region, patches: int, least: float) -> list[Sighting]:
+        view = views.overview(pixels, region, patches)
+        maps = self._head(self._backbone.patches([view], LOCATOR_BLOCKS)[0]).sigmoid().numpy()
+        fine = np.asarray(cv2.resize(maps, None, fx=_FINE, fy=_FINE), np.float32)
+        left, top, right, bottom = region
+        step_x, step_y = (right - left) / fine.shape[1], (bottom - top) / fine.shape[0]
+        return [
+            Sighting(
+                (left + x0 * step_x, top + y0 * step_y, left + x1 * step_x, top + y1 * step_y),
+                float(fine[y0:y1, x0:x1, 0].mean()),
+            )
+            for x0, y0, x1, y1 in boxes_in(fine[..., 0], fine[..., 1], least)
+        ]
+
+
+def boxes_in(body: NDArray[np.float32], middle: NDArray[np.float32], least: float) -> list[Box]:
+    """One box for each patch of `middle`, grown over `body`. Vessels that touch stay apart."""
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(
+        (np.minimum(body, middle) > least).astype(np.uint8)
+    )
+    boxes = []
+    for label in range(1, count):
+        x, y, width, height, _ = stats[label].tolist()
+        rows, columns = slice(y, y + height), slice(x, x + width)
+        edge = 0.5 * float(body[labels == label].mean())
+        x0, x1 = _run(body[rows].mean(0) > edge, x + width // 2)
+        y0, y1 = _run(body[:, columns].mean(1) > edge, y + height // 2)
+        reach = round(0.9 * width) + _FINE // 2
+        x0, x1 = max(x0, x - reach), min(x1, x + width + reach)
+        if x1 > x0 and y1 > y0:
+            boxes.append((x0, y0, x1, y1))
+    return boxes
+
+
+def _run(inside: NDArray[np.bool_], at: int) -> tuple[int, int]:
+    """The stretch of True around `at`."""
+    gaps = np.flatnonzero(~inside)
+    return int(gaps[gaps <= at].max(initial=-1)) + 1, int(gaps[gaps >= at].min(initial=len(inside)))
+
+
+def _rivals(smaller: Sighting, larger: Sighting) -> bool:
+    """Not if it is far off, or in the same column: the vessel itself, or its reflection."""
+    middle = (smaller.region[0] + smaller.region[2]) / 2
+    same_column = larger.region[0] < middle < larger.region[2]
+    return smaller.area >= _RIVAL_AREA * larger.area and not same_column
+
+
+def _area(region: Region) -> float:
+    return max(0, region[2] - region[0]) * max(0, region[3] - region[1])
+
+
+def _shared_area(a: Region, b: Region) -> float:
+    return _area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
