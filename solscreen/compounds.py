@@ -36,7 +36,7 @@ _LAB_CODE = re.compile(r"[a-z]{1,2}|[a-z]?\d+[a-z]?(?<!h2o)(?<!d2o)|[a-z]+[-_ ]\
 
 @cache
 def identify(name: str) -> Compound:
-    """Matches whole names and CAS numbers only: a formula may stand for several isomers."""
+    """Matches listed names and CAS numbers only, and never parses a formula or SMILES."""
     from chemicals.identifiers import check_CAS, get_pubchem_db
 
     wanted = _SHORTHAND.get(name.casefold(), name.casefold())

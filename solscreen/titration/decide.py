@@ -9,6 +9,8 @@ from solscreen.titration.history import History, Step
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
 
+_ENOUGH_TO_JUDGE = 0.95
+
 
 def next_action(protocol: Protocol, mass_mg: float, history: History) -> Action:
     if history.stopped:
@@ -17,10 +19,10 @@ def next_action(protocol: Protocol, mass_mg: float, history: History) -> Action:
         return _replay(protocol, history)
     steps = history.steps
     room_ml = settable(protocol, protocol.most_solvent_ml(mass_mg) - history.volume_ml)
-    if (owed_ml := min(room_ml, _owed_ml(protocol, history))) >= smallest_dose_ml(protocol):
-        return Dose(owed_ml)
     if not steps:
-        return Finish("The vial has no room for the first dose.")
+        return Dose(settable(protocol, protocol.first_ml))
+    if (owed_ml := min(room_ml, _owed_ml(protocol, steps[-1]))) >= smallest_dose_ml(protocol):
+        return Dose(owed_ml)
     evidence = weigh(protocol, steps)
     if not isinstance(evidence, Outcome):
         return evidence
@@ -39,12 +41,14 @@ def next_action(protocol: Protocol, mass_mg: float, history: History) -> Action:
     return Dose(min(room_ml, next_dose_ml(protocol, steps, unsure=evidence is Outcome.UNSURE)))
 
 
-def _owed_ml(protocol: Protocol, history: History) -> float:
-    """What must still go in before the first look of a step."""
-    if history.steps and history.steps[-1].sights:
+def _owed_ml(protocol: Protocol, step: Step) -> float:
+    """What must still go in before the step's first look."""
+    if step.sights:
         return 0.0
-    unfinished_ml = history.steps[-1].owed_ml if history.steps else 0.0
-    return settable(protocol, max(unfinished_ml, protocol.first_ml - history.volume_ml))
+    if step.volume_ml < _ENOUGH_TO_JUDGE * protocol.first_ml:
+        short_ml = settable(protocol, protocol.first_ml - step.volume_ml)
+        return max(short_ml, smallest_dose_ml(protocol))
+    return settable(protocol, step.owed_ml)
 
 
 def _replay(protocol: Protocol, history: History) -> Action:

@@ -1,0 +1,66 @@
+"""Drives the rules with a scripted eye, and no store or bench."""
+
+from solscreen.titration.actions import Dose, Look
+from solscreen.titration.compound import Compound
+from solscreen.titration.decide import next_action
+from solscreen.titration.history import History, Sight
+from solscreen.titration.protocol import Protocol
+from solscreen.titration.result import bracket, find_end_point
+from solscreen.titration.verdict import State
+
+CLEAR = (State.DISSOLVED, 0.0)
+UNSURE = (State.UNSURE, 0.05)
+UNUSABLE = (State.UNUSABLE, None)
+PLENTY = (State.UNDISSOLVED, 2.0)
+
+EXACT = {
+    "dosing_error_percent": 0,
+    "weighing_error_mg": 0,
+    "faintest_solid_mg": 0,
+    "slow_dissolution_percent": 0,
+}
+
+
+def solid(amount):
+    return (State.UNDISSOLVED, amount)
+
+
+class Script:
+    """`eye(step)` gives (state, solid) or (state, solid, reason) for the step's next look."""
+
+    def __init__(self, eye, mass_mg=50.0, **settings):
+        self.eye = eye
+        self.mass_mg = mass_mg
+        self.protocol = Protocol(**settings)
+        self.history = History()
+        self.steps = self.history.steps
+        self.on_dose = self.on_stir = lambda amount: None
+
+    def run(self):
+        """Until it finishes or asks; returns that action."""
+        while True:
+            action = next_action(self.protocol, self.mass_mg, self.history)
+            if isinstance(action, Dose):
+                self.on_dose(action.ml)
+                self.history.add_stroke(self.history.dosing_step, action.ml, 0)
+            elif isinstance(action, Look):
+                self.on_stir(action.stir_s)
+                step = self.steps[-1]
+                state, *rest = self.eye(step)
+                step.sights.append(Sight(state, step.stirred_s + action.stir_s, *rest))
+            else:
+                return action
+
+    def result(self, solute=Compound("A"), solvent=Compound("B")):  # noqa: B008
+        end = find_end_point(self.protocol, self.steps)
+        return bracket(self.protocol, end, self.mass_mg, solute, solvent)
+
+
+def titrate(eye, **options):
+    script = Script(eye, **options)
+    script.ending = script.run()
+    return script
+
+
+def clears_at(ml):
+    return lambda step: CLEAR if step.volume_ml >= ml else PLENTY

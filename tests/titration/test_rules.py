@@ -1,0 +1,209 @@
+import math
+import random
+
+import pytest
+
+from solscreen.bench.simulator.vial import Sample, Vial
+from solscreen.titration.actions import Finish
+from solscreen.titration.history import Answer
+from solscreen.titration.protocol import RecordedStep
+from solscreen.titration.questions import CONTINUE, NO, YES, Topic
+from solscreen.titration.verdict import TOO_LITTLE_LIQUID, State
+from tests.titration.script import (
+    CLEAR,
+    EXACT,
+    PLENTY,
+    UNSURE,
+    UNUSABLE,
+    Script,
+    clears_at,
+    solid,
+    titrate,
+)
+
+
+def doses(script):
+    return [step.dose_ml for step in script.steps]
+
+
+def answer(script, topic, text):
+    step = script.steps[-1]
+    step.answers.append(Answer(topic, text, len(step.sights)))
+
+
+def test_geometric_doses_are_a_share_of_the_volume():
+    assert doses(titrate(clears_at(1.3))) == [1.0, 0.1, 0.11, 0.121]
+    assert doses(titrate(clears_at(3), step_percent=50)) == [1.0, 0.5, 0.75, 1.125]
+
+
+def test_fixed_doses_halve_once_it_starts_to_clear():
+    levels = {1: 3.0, 2: 2.0, 3: 0.3, 3.5: 0.6}
+
+    def eye(step):
+        return solid(levels[step.volume_ml]) if step.volume_ml in levels else CLEAR
+
+    assert doses(titrate(eye, policy="fixed")) == [1, 1, 1, 0.5, 0.5]
+
+
+def test_the_bracket_lies_between_the_last_solid_and_the_first_clear_step():
+    result = titrate(clears_at(4), mass_mg=100, step_percent=100, **EXACT).result()
+    assert (result.kind, result.low_mg_ml, result.high_mg_ml) == ("between", 25, 50)
+    assert (result.last_undissolved_ml, result.first_clear_ml, result.hold_s) == (2, 4, 90)
+    assert result.flags == ()
+
+
+def test_allowances_widen_it_and_rounding_goes_outwards():
+    result = titrate(clears_at(4), mass_mg=100, step_percent=100).result()
+    assert result.low_mg_ml == 24.2  # 97.9 / 4.04 = 24.23
+    assert result.high_mg_ml == 52.1  # 100.1 / 1.98 × 1.03 = 52.07
+
+
+def test_clear_at_the_first_look_gives_only_a_low_bound():
+    result = titrate(clears_at(0), **EXACT).result()
+    assert (result.kind, result.low_mg_ml, result.high_mg_ml) == ("at_least", 50, None)
+
+
+def test_a_mass_too_small_to_see_gives_no_low_bound():
+    assert titrate(clears_at(0), mass_mg=1.5).result() is None
+
+
+def test_a_full_vial_gives_only_a_high_bound_and_leaves_room_for_the_solid():
+    script = titrate(clears_at(99), mass_mg=2000)
+    assert script.ending == Finish("The vial is full.")
+    assert 17.75 < script.history.volume_ml <= 18 / 1.01
+    assert (script.result().kind, script.result().low_mg_ml) == ("below", None)
+
+
+def test_clear_is_confirmed_in_two_pauses_with_stirring_between():
+    stirred = [sight.stirred_s for sight in titrate(clears_at(0)).steps[0].sights]
+    assert stirred == [30, 30, 90, 90]
+
+
+@pytest.mark.parametrize("clear_frames", [1, 2, 3])
+def test_solid_during_confirmation_withdraws_the_end_point(clear_frames):
+    def eye(step):
+        return CLEAR if step.volume_ml > 1 or len(step.sights) < clear_frames else PLENTY
+
+    assert titrate(eye).result().first_clear_ml == 1.1
+
+
+def test_the_wait_is_longer_near_the_end():
+    script = titrate(lambda step: {1: PLENTY, 1.1: solid(0.3)}.get(step.volume_ml, CLEAR))
+    assert script.steps[0].stirred_s == 90
+    assert script.steps[1].stirred_s >= 300
+
+
+def test_it_waits_until_the_solid_stops_falling():
+    def eye(step):
+        return solid(max(1.0, 5 * 0.7 ** len(step.sights))) if step.volume_ml == 1 else CLEAR
+
+    script = titrate(eye)
+    assert [sight.solid for sight in script.steps[0].sights[-3:]] == [1, 1, 1]
+    assert script.result().last_undissolved_ml == 1
+
+
+def test_a_wait_that_runs_out_while_solid_falls_gives_no_high_bound():
+    script = titrate(lambda s: solid(9 * 0.7 ** len(s.sights)) if s.volume_ml == 1 else CLEAR)
+    assert script.steps[0].stirred_s == pytest.approx(1200)
+    assert (script.result().kind, script.result().flags) == ("at_least", ("still_dissolving",))
+
+
+def test_an_unsure_step_is_retaken_twice_and_followed_by_a_small_dose():
+    script = titrate(lambda step: {1: PLENTY, 1.1: UNSURE}.get(step.volume_ml, CLEAR))
+    assert len(script.steps[1].sights) == 3
+    assert doses(script) == [1, 0.1, 0.055]
+    result = script.result()
+    assert (result.last_undissolved_ml, result.first_clear_ml) == (1, 1.155)
+    assert result.flags == ("unsure_steps",)
+
+
+def test_several_unsure_steps_in_a_row_go_to_the_operator():
+    script = titrate(lambda step: UNSURE)
+    assert (script.ending.topic, len(script.steps), script.result()) == (Topic.UNSURE, 5, None)
+    answer(script, Topic.UNSURE, CONTINUE)
+    assert (script.run().topic, len(script.steps)) == (Topic.UNSURE, 10)
+
+
+def test_too_little_liquid_is_dosed_past_but_an_empty_vial_is_not_filled():
+    shallow = (State.UNSURE, None, TOO_LITTLE_LIQUID)
+    script = titrate(lambda step: shallow if step.volume_ml < 2 else CLEAR)
+    assert (script.result().kind, script.result().first_clear_ml) == ("at_least", 2.142)
+    never_fills = titrate(lambda step: shallow)
+    assert never_fills.ending.topic is Topic.UNSURE
+    assert never_fills.history.volume_ml < 4
+
+
+def test_nothing_is_dosed_on_an_unusable_frame():
+    script = titrate(lambda step: UNUSABLE)
+    assert (script.ending.topic, doses(script)) == (Topic.UNUSABLE, [1])
+    assert len(script.steps[0].sights) == 3
+    answer(script, Topic.UNUSABLE, CONTINUE)
+    assert (script.run().topic, len(script.steps[0].sights)) == (Topic.UNUSABLE, 6)
+
+
+def test_a_faint_residue_that_stays_is_an_impurity_and_gives_no_high_bound():
+    noise = random.Random(0)
+
+    def eye(step):
+        return PLENTY if step.volume_ml < 3 else solid(noise.uniform(0.07, 0.09))
+
+    result = titrate(eye).result()
+    assert (result.kind, result.flags) == ("below", ("possible_impurity",))
+    assert 2.5 < result.last_undissolved_ml < 3
+
+
+def test_plenty_of_solid_that_stays_is_no_impurity():
+    result = titrate(lambda step: solid(0.8)).result()
+    assert (result.flags, result.last_undissolved_ml > 19.5) == ((), True)
+
+
+@pytest.mark.parametrize(("word", "clear_ml"), [(YES, 1.1), (NO, 1.21)])
+def test_by_hand_the_chemist_confirms_the_end_point(word, clear_ml):
+    script = titrate(clears_at(1.1), by_hand=True)
+    assert script.ending.topic is Topic.END_POINT
+    assert [len(step.sights) for step in script.steps] == [1, 1]
+    answer(script, Topic.END_POINT, word)
+    if not isinstance(script.run(), Finish):
+        answer(script, Topic.END_POINT, YES)
+    assert script.result().first_clear_ml == clear_ml
+
+
+@pytest.mark.parametrize(
+    ("frames", "solid_ml", "clear_ml", "flags"),
+    [
+        ("SSCC", 2, 3, ()),
+        ("SSC", 2, 3, ("unconfirmed",)),
+        ("SC?", 1, 2, ("unconfirmed",)),
+        ("S?xCC", 1, 4, ("unsure_steps",)),
+        ("SCCSCC", 4, 5, ("withdrawn",)),
+        ("SCS", 3, None, ("withdrawn",)),
+        ("CC", None, 1, ()),
+    ],
+)
+def test_a_recording_is_played_to_its_end(frames, solid_ml, clear_ml, flags):
+    seen = {"S": PLENTY, "C": CLEAR, "?": UNSURE, "x": UNUSABLE}
+    recording = [RecordedStep(volume_ml=n + 1, hold_s=60) for n in range(len(frames))]
+    script = titrate(lambda step: seen[frames[int(step.volume_ml) - 1]], recording=recording)
+    result = script.result()
+    assert [len(step.sights) for step in script.steps] == [1] * len(frames)
+    assert (result.last_undissolved_ml, result.first_clear_ml) == (solid_ml, clear_ml)
+    assert result.flags == flags
+
+
+@pytest.mark.parametrize("rate_per_s", [0.15, 0.03, 0.01])
+def test_slow_dissolution_widens_the_bracket_and_does_not_shift_it(rate_per_s):
+    for seed in range(10):
+        chance = random.Random(seed)
+        truth = chance.uniform(4, 200)
+        vial = Vial(Sample(truth * chance.uniform(2, 8), truth, rate_per_s=rate_per_s))
+
+        def eye(step, vial=vial, chance=chance):
+            level = math.sqrt(vial.solid_mg / 70) * chance.lognormvariate(0, 0.03)
+            return solid(level) if vial.solid_mg > 0.3 else CLEAR
+
+        script = Script(eye, vial.sample.mass_mg, faintest_solid_mg=0.5)
+        script.on_dose = vial.add
+        script.on_stir = lambda seconds, vial=vial: vial.advance(seconds, stirring=True)
+        script.run()
+        result = script.result()
+        assert result.low_mg_ml <= truth <= (result.high_mg_ml or math.inf), seed
