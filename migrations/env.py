@@ -2,7 +2,7 @@ from alembic import context
 
 from solscreen.home import Home
 from solscreen_db import schema
-from solscreen_db.tables import Base
+from solscreen_db.serving_tables import Base  # It holds the other tables too.
 
 engine = context.config.attributes.get("engine")
 if engine is None:

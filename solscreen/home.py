@@ -9,17 +9,19 @@ from sqlalchemy import URL
 
 
 class Home(BaseSettings):
-    """Read from `SOLSCREEN_HOME` and `SOLSCREEN_DATABASE_URL`."""
+    """Each field is read from the environment, as `SOLSCREEN_HOME` is."""
 
     model_config = SettingsConfigDict(env_prefix="SOLSCREEN_", env_ignore_empty=True, frozen=True)
 
     home: Path = Field(default_factory=lambda: user_data_path("solscreen", appauthor=False))
     database_url: str | None = Field(default=None, repr=False)
+    images_dir: Path | None = None
+    token: str | None = Field(default=None, repr=False)
 
-    @field_validator("home")
+    @field_validator("home", "images_dir")
     @classmethod
-    def _absolute(cls, path: Path) -> Path:
-        return path.expanduser().resolve()
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().resolve()
 
     @property
     def database(self) -> str | URL:
@@ -27,7 +29,7 @@ class Home(BaseSettings):
 
     @property
     def images(self) -> Path:
-        return self.home / "images"
+        return self.images_dir or self.home / "images"
 
     @property
     def locks(self) -> Path:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
-from sqlalchemy import select
+from sqlalchemy import func, select, tuple_
 from sqlalchemy.orm import Session, joinedload
 
 from solscreen.titration.compound import Compound
@@ -13,6 +13,7 @@ from solscreen.titration.result import Result
 from solscreen.titration.status import Source, Status, TemperatureBasis
 from solscreen.titration.verdict import State
 from solscreen_db import runs
+from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
 from solscreen_db.tables import Bracket, Dose, Run
 
@@ -33,6 +34,7 @@ class QuestionRecord(BaseModel, from_attributes=True):
     text: str
     choices: list[str]
     unit: str | None
+    most: float | None
 
 
 class RunSummary(BaseModel):
@@ -65,11 +67,14 @@ class RunRecord(RunSummary):
     dose_in_doubt_ml: float | None
     """A dose that was begun, of which an unknown part is in the vial beyond `steps`."""
     question: QuestionRecord | None
+    will_resume: bool
+    """It lost its worker, and goes on unasked once that is back."""
     resolved_solute: Compound
     resolved_solvent: Compound
     protocol: dict[str, Any]
     setup: dict[str, Any]
     software_version: str
+    prefect_flow_run_id: str | None
 
 
 def read_run(store: Store, id_or_start: str) -> RunRecord:
@@ -78,23 +83,37 @@ def read_run(store: Store, id_or_start: str) -> RunRecord:
     with store.session() as session:
         run = session.get_one(Run, run_id)
         prompt = runs.open_prompt(session, run)
+        in_flight = session.scalar(select(Job.in_flight).filter_by(run_id=run_id))
         return RunRecord(
             **_summary(run),
             steps=[StepRecord.model_validate(step) for step in run.steps],
             dose_in_doubt_ml=_dose_in_doubt_ml(session, run),
             question=QuestionRecord.model_validate(prompt) if prompt else None,
+            will_resume=bool(in_flight) and run.status == Status.INTERRUPTED,
             resolved_solute=run.solute,
             resolved_solvent=run.solvent,
             protocol=run.protocol,
-            setup=run.setup,
+            setup={key: value for key, value in run.setup.items() if key != "images"},
             software_version=run.software_version,
+            prefect_flow_run_id=run.prefect_flow_run_id,
         )
 
 
-def list_runs(store: Store, *, limit: int | None = None) -> Iterator[RunSummary]:
-    """Newest first, read in batches."""
+def list_runs(
+    store: Store, *, limit: int | None = None, after: Run | None = None, **equal: str | None
+) -> Iterator[RunSummary]:
+    """Newest first, read in batches. `equal` names columns to match, whatever the case."""
     runs.mark_interrupted(store)
-    query = select(Run).options(joinedload(Run.bracket)).order_by(Run.created_at.desc())
+    query = select(Run).options(joinedload(Run.bracket))
+    query = query.order_by(Run.created_at.desc(), Run.id.desc())
+    if after:
+        query = query.where(tuple_(Run.created_at, Run.id) < (after.created_at, after.id))
+    for name, value in equal.items():
+        if value is not None:
+            column = getattr(
+                Run, {"solute": "solute_name", "solvent": "solvent_name"}.get(name, name)
+            )
+            query = query.where(func.lower(column) == func.lower(value))
     with store.session() as session:
         for run in session.scalars(query.limit(limit).execution_options(yield_per=500)):
             yield RunSummary(**_summary(run))

@@ -15,18 +15,25 @@ from solscreen.titration.result import bracket, find_end_point
 from solscreen.titration.status import FINAL, Status, TemperatureBasis
 from solscreen_db.journal import Journal
 from solscreen_db.locks import Busy
+from solscreen_db.serving_tables import BenchLink, Job
 from solscreen_db.store import Store
-from solscreen_db.tables import Bracket, Dose, Frame, Prompt, Run, now
+from solscreen_db.tables import Base, Bracket, Dose, Frame, Prompt, Run, now
 
 
 class UnknownRun(BadInput):
     pass
 
 
-def create(store: Store, run: Run) -> None:
+class NotWaiting(BadInput):
+    pass
+
+
+def create(store: Store, run: Run, *with_it: Base) -> None:
     try:
         with store.session() as session:
             session.add(run)
+            session.flush()
+            session.add_all(with_it)
     except IntegrityError as error:
         raise BadInput(
             f"The vial id {run.vial_id!r} has been used before. Each run needs a fresh vial and "
@@ -68,9 +75,16 @@ def end(store: Store, run: Run, status: Status, message: str, warning: str | Non
             row.bracket = Bracket(**asdict(result)) if result else None
 
 
-def cancel_requested(store: Store, run_id: str) -> bool:
+def requests_to(store: Store, run_id: str) -> tuple[bool, bool, str | None]:
+    """Whether to cancel, whether to pause, and what another computer asks of the bench."""
+    query = (
+        select(Run.cancel_requested, Job.pause_requested, BenchLink.request)
+        .outerjoin(Job, Job.run_id == Run.id)
+        .outerjoin(BenchLink, BenchLink.bench == Run.bench)
+    )
     with store.session() as session:
-        return bool(session.scalar(select(Run.cancel_requested).filter_by(id=run_id)))
+        cancel, pause, request = session.execute(query.where(Run.id == run_id)).one()
+    return cancel, bool(pause), request
 
 
 def mark_interrupted(store: Store) -> None:
@@ -118,10 +132,13 @@ def answer(store: Store, run_id: str, typed: str, *, number: int | None = None) 
     """Answer the open question. With `number`, only if it is still that question."""
     with store.session() as session:
         prompt = open_prompt(session, session.get_one(Run, run_id))
-        if prompt is None or number not in (None, prompt.number):
-            raise BadInput(f"Run {run_id} is not waiting for that answer.")
-        session.execute(
-            update(Prompt)
-            .where(Prompt.id == prompt.id, Prompt.answer.is_(None))
-            .values(answer=question_of(prompt).read(typed), answered_at=now())
-        )
+        if prompt and number in (None, prompt.number):
+            answered = session.scalar(
+                update(Prompt)
+                .where(Prompt.id == prompt.id, Prompt.answer.is_(None))
+                .values(answer=question_of(prompt).read(typed), answered_at=now())
+                .returning(Prompt.id)
+            )
+            if answered:
+                return
+    raise NotWaiting(f"Run {run_id} is not waiting for that answer.")

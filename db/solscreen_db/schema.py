@@ -3,7 +3,7 @@
 from importlib.resources import files
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from solscreen.errors import SolscreenError
@@ -12,14 +12,33 @@ from solscreen_db.locks import Locks
 REVISIONS = ("0001",)
 """Every migration, in order. Listed here so that an up-to-date database needs no Alembic."""
 
+_BAD_URL = "SOLSCREEN_DATABASE_URL must look like postgresql://user:password@host/database."
 
-def connect(url: str | URL) -> Engine:
+# Each end notices within half a minute that the other has gone, so that a run does not hang
+# with its heater on, and a dead computer's locks are freed.
+_KEEPALIVES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
+_POSTGRES = _KEEPALIVES | {"connect_timeout": 10, "tcp_user_timeout": 25_000}
+
+
+def connect(url: str | URL, **options: Any) -> Engine:
     try:
-        engine = create_engine(url, pool_pre_ping=True)
-    except (ArgumentError, ImportError, ValueError) as error:
-        raise SolscreenError(f"SOLSCREEN_DATABASE_URL cannot be used: {error}") from error
-    if engine.dialect.name == "sqlite":
+        url = make_url(url)
+    except (ArgumentError, ValueError):
+        raise SolscreenError(_BAD_URL) from None  # The URL may hold a password.
+    if url.get_backend_name() == "sqlite":
+        engine = create_engine(url, **options)
         event.listen(engine, "connect", _configure_sqlite)
+        return engine
+    if url.get_backend_name() not in ("postgresql", "postgres"):
+        raise SolscreenError(_BAD_URL)
+    url = url.set(drivername="postgresql+psycopg")
+    try:
+        engine = create_engine(url, pool_pre_ping=True, connect_args=_POSTGRES, **options)
+    except ImportError as error:
+        raise SolscreenError(
+            'PostgreSQL needs a driver: in the solscreen folder, run pip install ".[postgres]".'
+        ) from error
+    event.listen(engine, "connect", _configure_postgres)
     return engine
 
 
@@ -46,6 +65,12 @@ def _configure_sqlite(connection: Any, _record: object) -> None:
     connection.execute("PRAGMA busy_timeout=30000")
     connection.execute("PRAGMA foreign_keys=ON")
     connection.execute("PRAGMA synchronous=FULL")  # A dose's intent must survive a power cut.
+
+
+def _configure_postgres(connection: Any, _record: object) -> None:
+    for name, value in _KEEPALIVES.items():
+        connection.execute(f"SET tcp_{name} = {value}")
+    connection.commit()
 
 
 def _revision(engine: Engine) -> str | None:

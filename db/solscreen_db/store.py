@@ -21,8 +21,15 @@ class Store:
         except OSError as error:
             raise SolscreenError(f"Cannot use {home.home} as SOLSCREEN_HOME: {error}") from error
         self.home = home
-        self.locks = Locks(home.locks)
         self.engine = schema.connect(home.database)
+        self.is_shared = self.engine.dialect.name == "postgresql"
+        """Whether other computers may be using it."""
+        self._lock_engine = None
+        if self.is_shared:  # A lock keeps its connection, and must never wait for one.
+            self._lock_engine = schema.connect(
+                home.database, isolation_level="AUTOCOMMIT", max_overflow=-1
+            )
+        self.locks = Locks(home.locks, self._lock_engine)
         schema.bring_up_to_date(self.engine, self.locks)
         self._sessions = sessionmaker(self.engine, expire_on_commit=False)
 
@@ -34,6 +41,10 @@ class Store:
                 yield session
         except OperationalError as error:
             raise SolscreenError(f"The database failed: {error.orig}.") from error
+
+    def close(self) -> None:
+        for engine in filter(None, [self.engine, self._lock_engine]):
+            engine.dispose()
 
 
 def insert_if_new(session: Session, table: type[Base], **values: object) -> None:

@@ -3,12 +3,16 @@
 import threading
 from pathlib import Path
 
-from solscreen.errors import SolscreenError
 from solscreen.files import write_atomically
 from solscreen.home import Home
-from solscreen_db import runs
+from solscreen_db import bench_links, runs
+from solscreen_db.bench_links import Request
+from solscreen_db.locks import Busy
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
+
+worker_gone = threading.Event()
+"""Set in a process that a worker started, once that worker stops or dies."""
 
 
 class Halt(BaseException):
@@ -20,7 +24,7 @@ class Cancelled(Halt):
 
 
 class Held(Halt):
-    pass
+    """The run is interrupted, and can be resumed."""
 
 
 class Hold:
@@ -45,7 +49,7 @@ class Hold:
 
     def refuse_if_set(self) -> None:
         if self.is_set:
-            raise SolscreenError(self.message)
+            raise Busy(self.message)
 
 
 class Watch:
@@ -54,11 +58,23 @@ class Watch:
     def __init__(self, store: Store, run: Run, cancelled: threading.Event | None = None) -> None:
         self._store = store
         self._run_id = run.id
+        self._bench = run.bench
         self._hold = Hold(store.home, run.bench)
         self._cancelled = cancelled or threading.Event()
 
     def __call__(self) -> None:
         if self._hold.is_set:
             raise Held(self._hold.message)
-        if self._cancelled.is_set() or runs.cancel_requested(self._store, self._run_id):
+        if worker_gone.is_set():
+            raise Held("Its worker stopped.")
+        cancel, pause, request = runs.requests_to(self._store, self._run_id)
+        if request == Request.STOP:
+            self._hold.set()
+            bench_links.reply(self._store, self._bench, [Request.STOP], request=Request.REPORT)
+            raise Held(self._hold.message)
+        if self._store.locks.is_lost(f"run-{self._run_id}"):
+            raise Held("It lost its connection to the database, and with that its lock.")
+        if cancel or self._cancelled.is_set():
             raise Cancelled
+        if pause:
+            raise Held("It was paused.")

@@ -20,6 +20,14 @@ FROM runs r LEFT JOIN brackets b ON b.run_id = r.id
 
 def upgrade() -> None:
     op.create_table(
+        "bench_links",
+        sa.Column("bench", sa.Text(), nullable=False),
+        sa.Column("held", sa.Boolean(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=True),
+        sa.Column("report", sa.JSON(none_as_null=True), nullable=True),
+        sa.PrimaryKeyConstraint("bench", name=op.f("pk_bench_links")),
+    )
+    op.create_table(
         "images",
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("path", sa.Text(), nullable=False),
@@ -79,6 +87,15 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_runs_created_at"), ["created_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_runs_status"), ["status"], unique=False)
 
+    op.create_table(
+        "server",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("prefect_api_url", sa.Text(), nullable=True),
+        sa.Column("work_pool", sa.Text(), nullable=False),
+        sa.Column("images_mark", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_server")),
+    )
     op.create_table(
         "brackets",
         sa.Column("run_id", sa.Text(), nullable=False),
@@ -141,6 +158,34 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_frames_run_id"), ["run_id"], unique=False)
 
     op.create_table(
+        "jobs",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("place", sa.DateTime(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_sha256", sa.Text(), nullable=True),
+        sa.Column("flow_run_id", sa.Text(), nullable=True),
+        sa.Column("in_flight", sa.Boolean(), nullable=False),
+        sa.Column("pause_requested", sa.Boolean(), nullable=False),
+        sa.Column("closed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_jobs_run_id")),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("pk_jobs")),
+        sa.UniqueConstraint("idempotency_key", name=op.f("uq_jobs_idempotency_key")),
+    )
+    with op.batch_alter_table("jobs", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_jobs_closed"), ["closed"], unique=False)
+
+    op.create_table(
+        "madsci_actions",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("bench", sa.Text(), nullable=False),
+        sa.Column("args", sa.JSON(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=True),
+        sa.Column("refusal", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_madsci_actions_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_madsci_actions")),
+    )
+    op.create_table(
         "prompts",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("run_id", sa.Text(), nullable=False),
@@ -173,6 +218,20 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_steps_run_id")),
         sa.PrimaryKeyConstraint("run_id", "number", name=op.f("pk_steps")),
     )
+    op.create_table(
+        "webhooks",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("delivered_at", sa.DateTime(), nullable=True),
+        sa.Column("fault", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_webhooks_run_id")),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("pk_webhooks")),
+    )
+    with op.batch_alter_table("webhooks", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_webhooks_due_at"), ["due_at"], unique=False)
+
     op.create_table(
         "corrections",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -1,0 +1,76 @@
+"""Each bench's queue, as rows."""
+
+from datetime import timedelta
+
+from sqlalchemy import func, or_, select, update
+from sqlalchemy.orm import Session, contains_eager
+
+from solscreen.titration.status import FINAL, Status
+from solscreen_db.serving_tables import Job
+from solscreen_db.store import Store
+from solscreen_db.tables import Run, now
+
+
+def of(store: Store, run_id: str) -> Job | None:
+    with store.session() as session:
+        return session.get(Job, run_id)
+
+
+def with_key(store: Store, idempotency_key: str) -> Job | None:
+    with store.session() as session:
+        return session.scalar(select(Job).filter_by(idempotency_key=idempotency_key))
+
+
+def open_on(store: Store, bench: str) -> list[Job]:
+    """In the order of the queue."""
+    query = select(Job).join(Job.run).options(contains_eager(Job.run)).order_by(Job.place)
+    with store.session() as session:
+        return list(session.scalars(query.where(~Job.closed, Run.bench == bench)))
+
+
+def change(store: Store, run_id: str, **values: object) -> None:
+    with store.session() as session:
+        session.execute(update(Job).filter_by(run_id=run_id).values(values))
+
+
+def requeue(store: Store, run_id: str) -> None:
+    """Queue a run that has paused; first, if its vial is still on the bench. Needs its lock."""
+    with store.session() as session:
+        run = session.get_one(Run, run_id)
+        if run.status in FINAL:
+            return
+        job = session.get(Job, run_id) or Job(run_id=run_id, place=now())
+        if _occupant(session, run.bench) is run:
+            others = select(func.min(Job.place)).join(Job.run).where(~Job.closed, Run.id != run_id)
+            if first := session.scalar(others.where(Run.bench == run.bench)):
+                job.place = min(job.place, first - timedelta(milliseconds=1))
+        job.in_flight = job.pause_requested = False
+        run.status, run.message = Status.QUEUED, None
+        session.add(job)
+
+
+def occupant(store: Store, bench: str) -> Run | None:
+    """The unfinished run that used the bench last, whose vial is therefore still there."""
+    with store.session() as session:
+        return _occupant(session, bench)
+
+
+def ahead_of(store: Store, job: Job, *, has_vials: bool) -> Run | None:
+    """A run that must go first, or be cancelled."""
+    in_the_way = Run.status.in_([Status.QUEUED, Status.RUNNING])
+    with store.session() as session:
+        if has_vials:
+            if run := _occupant(session, job.run.bench):
+                return None if run.id == job.run_id else run
+            # It failed to start, but its vial may have been put in place for it.
+            in_the_way = or_(in_the_way, Run.status.not_in(FINAL) & Run.started_at.is_(None))
+        earlier = select(Run).join(Job).where(~Job.closed, Job.place < job.place, in_the_way)
+        return session.scalar(
+            earlier.where(Run.bench == job.run.bench).order_by(Job.place).limit(1)
+        )
+
+
+def _occupant(session: Session, bench: str) -> Run | None:
+    started = select(Run).where(Run.bench == bench, Run.started_at.is_not(None))
+    run = session.scalar(started.order_by(Run.started_at.desc()).limit(1))
+    return run if run and run.status not in FINAL else None
