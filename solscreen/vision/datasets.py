@@ -1,11 +1,13 @@
 """Reads labelled photographs from a table, or from folders named by class."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import cast, get_args
 
 from solscreen.errors import BadInput
 from solscreen.tables import Row, read_table
+from solscreen.titration.status import Source
 from solscreen.titration.verdict import Box
 from solscreen.vision.examples import Example, Label, fingerprint
 from solscreen.vision.images import UnreadableImage, read_photo
@@ -20,6 +22,16 @@ _CHECKED = "_checked"
 _FAULTS_SHOWN = 30
 
 
+@dataclass(frozen=True)
+class DataSet:
+    examples: list[Example]
+    origin: str
+    source: Source | None = None
+    """Known only for stored runs and rendered photographs."""
+    model_labelled: frozenset[Path] = frozenset()
+    """The images whose label is a model's verdict, not a person's word."""
+
+
 def read_examples(path: Path) -> list[Example]:
     """Every photograph is opened here, so that no fault waits until training is half done."""
     examples, faults = _from_folders(path) if path.is_dir() else _from_table(path)
@@ -27,6 +39,10 @@ def read_examples(path: Path) -> list[Example]:
     if not examples:
         raise BadInput(f"{path} lists no photographs.")
     return examples
+
+
+def check_photographs(examples: Sequence[Example]) -> None:
+    _refuse(list(_photograph_faults(examples)))
 
 
 def photographs_in(folder: Path) -> list[Path]:
@@ -53,6 +69,16 @@ def require_both_classes(examples: Sequence[Example]) -> None:
         raise BadInput(
             f"The {len(examples)} photographs are of one class: training needs some {lacking} too."
         )
+
+
+def require_pairs(examples: Sequence[Example], backend: str) -> None:
+    single = [example for example in examples if example.checked is None]
+    if len(single) == len(examples):
+        raise BadInput(
+            f"{backend} needs a checked photograph beside each white one, and the data have none. "
+            f"In a table the column is checked_image; in a folder the file is NAME{_CHECKED}.jpg."
+        )
+    _refuse([f"{example.place}: {backend} needs a checked photograph too" for example in single])
 
 
 def _from_table(path: Path) -> tuple[list[Example], list[str]]:

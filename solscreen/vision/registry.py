@@ -8,8 +8,10 @@ from solscreen.errors import BadInput
 
 if TYPE_CHECKING:
     from solscreen.vision.backend import AnyBackend
+    from solscreen.vision.examples import Trainer
 
 GROUP = "solscreen.backends"
+TRAINERS = "solscreen.trainers"
 
 
 def find_backend(name: str) -> EntryPoint:
@@ -29,3 +31,17 @@ def needs_backgrounds(name: str) -> bool:
 
 def load_backend(name: str, model: Path | None = None) -> "AnyBackend":
     return find_backend(name).load()(model)
+
+
+def find_trainer(name: str) -> EntryPoint:
+    find_backend(name)
+    known = entry_points(group=TRAINERS)
+    if name not in known.names:
+        raise BadInput(
+            f"The {name} backend cannot be trained. These can: {', '.join(sorted(known.names))}."
+        )
+    return known[name]
+
+
+def load_trainer(name: str) -> "Trainer":
+    return find_trainer(name).load()

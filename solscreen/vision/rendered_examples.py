@@ -11,6 +11,7 @@ from solscreen.rendering.contents import WHITE, Contents
 from solscreen.rendering.render import render
 from solscreen.rendering.scene import bench_scene
 from solscreen.vision.examples import Example, Label
+from solscreen.vision.progress import with_progress
 
 RIG = "simulator"
 
@@ -24,7 +25,7 @@ def render_examples(folder: Path, count: int, seed: int) -> list[Example]:
     """Every other one is clear. Each scene is a group."""
     folder.mkdir(parents=True, exist_ok=True)
     examples = []
-    for index in range(count):
+    for index in with_progress(range(count), "Rendering"):
         chance = stream(f"example {index}", seed)
         scene = _FIRST_SCENE + 10_000 * seed + index // _PER_SCENE
         contents = _contents(chance, clear=index % 2 == 0)
