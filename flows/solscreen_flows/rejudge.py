@@ -1,0 +1,98 @@
+"""What another backend would have made of a stored run's photographs. Nothing is written."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from solscreen.errors import BadInput, SolscreenError
+from solscreen.titration.evidence import state_of, weigh_all
+from solscreen.titration.protocol import Protocol
+from solscreen.titration.result import Result, bracket, find_end_point
+from solscreen.titration.status import TemperatureBasis
+from solscreen.titration.verdict import Box, State, Verdict, unusable
+from solscreen.vision.backend import AnyBackend, PairBackend
+from solscreen.vision.judging import judge_image
+from solscreen.vision.progress import with_progress
+from solscreen_db.corrections import StoredFrame, stored_frames
+from solscreen_db.journal import Journal
+from solscreen_db.store import Store
+from solscreen_db.tables import Run
+from solscreen_flows.stored_examples import region_of
+
+
+@dataclass(frozen=True)
+class RejudgedFrame:
+    image: str
+    stored: State
+    rejudged: State
+    p_dissolved: float | None
+    reason: str | None
+    correction: str | None
+
+
+@dataclass(frozen=True)
+class RejudgedStep:
+    volume_ml: float
+    stored: State | None
+    rejudged: State | None
+    """None where the rules would have asked for a photograph or an answer that the run lacks."""
+    frames: list[RejudgedFrame]
+
+
+@dataclass(frozen=True)
+class Rejudged:
+    steps: list[RejudgedStep]
+    result: Result | None
+
+
+def rejudge(store: Store, run: Run, backend: AnyBackend) -> Rejudged:
+    steps = Journal(store, run.id).history.steps
+    # A run that is still going may have gained frames since its history was read.
+    frames = stored_frames(store, run.id)[: sum(len(step.sights) for step in steps)]
+    if not frames:
+        raise BadInput(f"Run {run.id} has no photographs.")
+    if isinstance(backend, PairBackend) and not all(frame.checked for frame in frames):
+        raise BadInput(
+            f"{backend.model.backend} needs a white and a checked photograph at each look, and "
+            f"run {run.id} took only one."
+        )
+    shown: list[list[RejudgedFrame]] = [[] for _ in steps]
+    verdicts = _verdicts(backend, frames, region_of(store.home, run))
+    for frame, new in zip(frames, verdicts, strict=True):
+        sights, at = steps[frame.step - 1].sights, frame.number - 1
+        sights[at] = replace(sights[at], state=new.state, solid=new.solid, reason=new.reason)
+        label = frame.correction.label if frame.correction else None
+        shown[frame.step - 1].append(
+            RejudgedFrame(
+                str(frame.image), frame.state, new.state, new.p_dissolved, new.reason, label
+            )
+        )
+    protocol = Protocol.model_validate(run.protocol)
+    stored = {frame.step - 1: frame.step_state for frame in frames}
+    result = bracket(
+        protocol, find_end_point(protocol, steps), run.mass_mg, run.solute, run.solvent
+    )
+    if result and run.temperature_basis != TemperatureBasis.MEASURED:
+        result = replace(result, measured_c=None)
+    compared = [
+        RejudgedStep(steps[index].volume_ml, stored.get(index), state_of(evidence), shown[index])
+        for index, evidence in enumerate(weigh_all(protocol, steps))
+    ]
+    return Rejudged(compared, result)
+
+
+def _verdicts(
+    backend: AnyBackend, frames: Sequence[StoredFrame], region: Box | None
+) -> Iterator[Verdict]:
+    seen: set[Path] = set()
+    for frame in with_progress(frames, "Judging"):
+        files = list(filter(None, [frame.image, frame.checked]))
+        try:
+            photographs = [file.read_bytes() for file in files]
+        except OSError as error:
+            raise SolscreenError(f"The stored photograph {error.filename} is gone.") from error
+        if seen.isdisjoint(files):
+            yield judge_image(backend, *photographs, region=region, follow=True)
+        else:
+            yield unusable("the very same picture came before")
+        seen.update(files)
