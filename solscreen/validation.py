@@ -27,5 +27,7 @@ def validated(
             elif fault["type"] == "extra_forbidden":
                 close = get_close_matches(key.lower(), model.model_fields, n=1)
                 text = "is not a known key" + (f" (did you mean {close[0]}?)" if close else "")
+            elif fault["type"] in ("float_parsing", "int_parsing"):
+                text = "should be a plain number, in the unit that its name gives"
             faults.append(f"{name_of(key).rstrip('.')}: {text.rstrip('.')}".lstrip(": "))
         raise BadInput("; ".join(faults) + ".") from None

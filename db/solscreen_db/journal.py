@@ -106,7 +106,7 @@ class Journal:
                 )
             )
 
-    def ask(self, question: Question) -> Prompt:
+    def ask(self, question: Question, *, afresh: bool = False) -> Prompt:
         """The question's row. If it was left open at this very point, it may have its answer."""
         steps = self.history.steps
         point = {
@@ -116,10 +116,13 @@ class Journal:
             "after_doses": self._doses,
             "after_sights": len(steps[-1].sights) if steps else 0,
         }
+        left_open = select(Prompt).filter_by(acted_on=False, **point)
+        if question.topic is Topic.DEVICE:  # Leave to go on past one fault is none for another.
+            left_open = left_open.filter_by(text=question.text)
         with self._store.session() as session:
             prompt = None
-            if question.topic is not Topic.CHORE:  # A chore is never done in advance.
-                prompt = session.scalar(select(Prompt).filter_by(acted_on=False, **point))
+            if not afresh and question.topic is not Topic.CHORE:  # A chore is not done in advance.
+                prompt = session.scalar(left_open)
             if prompt is None:
                 prompt = Prompt(**point)
             if prompt.answer is None:
@@ -129,6 +132,13 @@ class Journal:
                 prompt.unit, prompt.most = question.unit, question.most
             session.add(prompt)
         return prompt
+
+    def take_answer_left(self, topic: Topic) -> str | None:
+        """An answer on this topic that came while the run was paused."""
+        left = select(Prompt).filter_by(run_id=self._run_id, topic=topic, acted_on=False)
+        with self._store.session() as session:
+            prompt = session.scalar(left.where(Prompt.answer.is_not(None)))
+        return self.take_answer(prompt) if prompt else None
 
     def take_answer(self, prompt: Prompt) -> str | None:
         """The answer, if one has come. Each is taken once."""

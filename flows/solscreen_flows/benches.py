@@ -1,5 +1,6 @@
 """Opens the bench that a stored run belongs on."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,6 +16,9 @@ from solscreen.bench.simulator.vial import Sample, Vial
 from solscreen.errors import SolscreenError
 from solscreen.home import Home
 from solscreen.titration.status import Source
+from solscreen.vision.backend import AnyBackend
+from solscreen.vision.model_folder import CARD
+from solscreen.vision.registry import load_backend
 from solscreen_db.tables import Run
 
 
@@ -30,6 +34,24 @@ def bench_config(home: Home, run: Run) -> BenchConfig:
             f"Run {run.id} is {run.source}, but `emulated` has since changed for {run.bench}."
         )
     return config
+
+
+def bench_model(home: Home, bench: BenchConfig, backend: str) -> Path | None:
+    """The model that the bench names, or else the one that was calibrated on it."""
+    if bench.model and backend == bench.settings.backend:
+        return bench.model
+    calibrated = home.bench_dir(bench.name) / "model"
+    try:
+        fits = json.loads((calibrated / CARD).read_bytes())["backend"] == backend
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError):
+        fits = backend == bench.settings.backend  # Loading it will say that it is damaged.
+    return calibrated if fits else None
+
+
+def backend_of(run: Run) -> AnyBackend:
+    return load_backend(run.backend, Path(run.model_path) if run.model_path else None)
 
 
 def open_bench(

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from solscreen.errors import BadInput
-from solscreen.titration.questions import Question
+from solscreen.titration.questions import Question, Topic
 from solscreen.titration.status import Status
 from solscreen_db import runs
 from solscreen_db.journal import Journal
@@ -36,13 +36,17 @@ class Desk:
         self._attendant = attendant
         self._watch = watch
         self._patience_s = patience_s
-        self.on_long_wait: Callable[[], None] = lambda: None
+        self.on_long_wait: Callable[[Question], None] = lambda question: None
 
     def tell(self, text: str) -> None:
         self._attendant.tell(text)
 
-    def ask(self, question: Question) -> str:
-        prompt = self._journal.ask(question)
+    def answer_left(self, topic: Topic) -> str | None:
+        return self._journal.take_answer_left(topic)
+
+    def ask(self, question: Question, *, afresh: bool = False) -> str:
+        """With `afresh`, an answer that came while the run was paused does not count."""
+        prompt = self._journal.ask(question, afresh=afresh)
         if (answer := self._journal.take_answer(prompt)) is not None:
             return answer
         if not self._attendant.at_hand:
@@ -59,7 +63,7 @@ class Desk:
             self._watch()
             if deadline is not None and time.monotonic() >= deadline:
                 deadline = None
-                self.on_long_wait()
+                self.on_long_wait(question)
             if not self._attendant.at_hand:
                 raise NoOperator(question.text)
             if (typed := self._attendant.reply(_POLL_S)) is not None:

@@ -1,5 +1,7 @@
 """Never dose twice: commit the intent, move the pump, commit the outcome."""
 
+from collections.abc import Callable
+
 from solscreen.bench.context import Operator
 from solscreen.bench.devices import DeviceError, Pump, Stroke
 from solscreen.errors import SolscreenError
@@ -12,11 +14,12 @@ class VolumeUnknown(SolscreenError):
     """The vial can take no more doses."""
 
 
-def give_dose(journal: Journal, pump: Pump, ml: float) -> None:
+def give_dose(journal: Journal, pump: Pump, ml: float, watch: Callable[[], None]) -> None:
     assert journal.in_doubt is None
     stroke = pump.ready(ml)
     if not 0 < stroke.ml <= ml + 1e-9:
         raise DeviceError(f"The pump offered {stroke.ml:g} mL for a dose of {ml:g} mL.")
+    watch()  # Getting ready takes a while, and a stop may have come meanwhile.
     dose = journal.intend_dose(stroke.ml, ml - stroke.ml if stroke.partial else 0.0, stroke.mark)
     delivered_ml = pump.deliver(stroke)
     journal.settle_dose(dose, delivered_ml, by="pump")

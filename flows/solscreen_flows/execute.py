@@ -3,26 +3,26 @@
 import threading
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from solscreen.bench.bench import Bench
 from solscreen.errors import SolscreenError
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.status import FINAL, Status
 from solscreen.vision.backend import AnyBackend
-from solscreen.vision.registry import load_backend
 from solscreen_db import runs
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
 from solscreen_db.tables import Run, now
 from solscreen_flows.attendant import Attendant
-from solscreen_flows.benches import is_configured, open_bench
+from solscreen_flows.benches import backend_of as backend_of
+from solscreen_flows.benches import bench_config, bench_model, is_configured, open_bench
 from solscreen_flows.desk import Desk, NoOperator
 from solscreen_flows.dosing import VolumeUnknown, settle_by_pump
 from solscreen_flows.eye import Eye
 from solscreen_flows.halt import Cancelled, Halt, Held, Watch
 from solscreen_flows.loop import Loop, Perform, directly
-from solscreen_flows.preflight import preflight
+from solscreen_flows.photographer import Photographer
+from solscreen_flows.preflight import Preflight
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,6 @@ class Surroundings:
     """The run's backend, if the caller has loaded it already."""
     perform: Perform = directly
     cancelled: threading.Event = field(default_factory=threading.Event)
-
-
-def backend_of(run: Run) -> AnyBackend:
-    return load_backend(run.backend, Path(run.model_path) if run.model_path else None)
 
 
 def execute(store: Store, run_id: str, surroundings: Surroundings) -> None:
@@ -88,22 +84,39 @@ class _Attempt:
             store.home, run, len(journal.history.steps), desk, self._check_while_running
         )
         self._watch()
-        backend = self._around.backend or backend_of(run)
+        backend = self._backend()
+        eye = Eye(store, backend)
+        photographer = Photographer(bench, desk, eye.needs_backgrounds, protocol.by_hand)
         runs.change(store, run.id, started_at=now())
         if is_configured(run):
-            preflight(store, run, journal, bench, desk)
+            Preflight(
+                store, run, protocol, journal, bench, backend, photographer, desk, attendant
+            ).go()
+        if journal.history.stopped and journal.last_activity is None:
+            raise Cancelled
         return Loop(
             run,
             protocol,
             journal,
             bench,
-            Eye(store, backend),
+            eye,
+            photographer,
             desk,
             attendant,
             self._watch,
             self._around.perform,
             evaporates=is_configured(run),
         ).go()
+
+    def _backend(self) -> AnyBackend:
+        """A run that was planned on another computer learns only here of a calibrated model."""
+        home, run = self._store.home, self._run
+        undecided = is_configured(run) and not (run.model_path or run.started_at)
+        if undecided and (model := bench_model(home, bench_config(home, run), run.backend)):
+            run.model_path = str(model)
+            runs.change(self._store, run.id, model_path=run.model_path)
+            return backend_of(run)
+        return self._around.backend or backend_of(run)
 
     def _check_while_running(self) -> None:
         if self._bench:

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, Literal
 
 from solscreen.bench.bench import Bench
-from solscreen.bench.devices import DeviceError, ReflexStop
 from solscreen.titration.actions import Dose, Finish, Look
 from solscreen.titration.decide import next_action
 from solscreen.titration.evidence import state_of, weigh
@@ -18,12 +17,18 @@ from solscreen_flows import dosing
 from solscreen_flows.attendant import Attendant
 from solscreen_flows.desk import Desk
 from solscreen_flows.eye import Eye, image_files
+from solscreen_flows.photographer import Photographer
 
 TaskKind = Literal["dose", "stir", "capture", "classify"]
 Perform = Callable[[TaskKind, str, Callable[[], Any]], Any]
 """Runs a labelled piece of work once and returns its value; the flow makes it a Prefect task."""
 
-_CAPTURE_ATTEMPTS = 3
+_PHOTOGRAPH_S = 300
+"""Ample for a person to start the stirrer and take a photograph."""
+
+
+class _WentCold(Exception):
+    """The question is void: what shows in a cold vial says nothing of the hot one."""
 
 
 def directly(kind: TaskKind, label: str, work: Callable[[], Any]) -> Any:
@@ -37,6 +42,7 @@ class Loop:
     journal: Journal
     bench: Bench
     eye: Eye
+    photographer: Photographer
     desk: Desk
     attendant: Attendant
     watch: Callable[[], None]
@@ -58,7 +64,7 @@ class Loop:
             action = next_action(self.protocol, self.run.mass_mg, self.journal.history)
             if isinstance(action, Finish):
                 return action.why
-            if isinstance(action, Question):
+            if isinstance(action, Question) and action.topic is not Topic.END_POINT:
                 if action.topic is Topic.UNSURE and not self.attendant.at_hand:
                     return "The backend stayed unsure with no operator at hand, so it ended early."
                 self.desk.ask(action)
@@ -66,6 +72,8 @@ class Loop:
                 self.desk.ask(question)
             elif not self._conditioned:
                 self._condition()
+            elif isinstance(action, Question):
+                self._ask_chemist(action)
             elif isinstance(action, Dose):
                 self._dose(action.ml)
             else:
@@ -82,16 +90,26 @@ class Loop:
         self._conditioned = True
         self.journal.last_activity = self.journal.last_activity and now()
 
-    def _cool_down(self) -> None:
-        if self.run.heated and self.bench.heater:
-            self._conditioned = False
-            self.bench.heater.heater_off()
-            self.attendant.tell("Nobody answered, so the heater is off until somebody does.")
+    def _ask_chemist(self, question: Question) -> None:
+        try:
+            self.desk.ask(question, afresh=self.run.heated)
+        except _WentCold:
+            text = "Continue to heat the vial again and look once more, or stop."
+            self.desk.ask(Question(Topic.DEVICE, text, (CONTINUE, STOP)))
 
-    def _long_gap(self) -> Question | None:
+    def _cool_down(self, unanswered: Question) -> None:
+        heater = self.bench.heater
+        if self.run.heated and heater and heater.sensor != "person":
+            self._conditioned = False
+            heater.heater_off()
+            self.attendant.tell("Nobody answered, so the heater is off until somebody does.")
+            if unanswered.topic is Topic.END_POINT:
+                raise _WentCold
+
+    def _long_gap(self, planned_s: float = 0.0) -> Question | None:
         since = self.journal.last_activity
         gap_s = (now() - since).total_seconds() if since and self.journal.history.steps else 0.0
-        if not self.evaporates or gap_s <= self.protocol.long_gap_s:
+        if not self.evaporates or gap_s <= self.protocol.long_gap_s + planned_s:
             return None
         return Question(
             Topic.LONG_GAP,
@@ -104,7 +122,7 @@ class Loop:
         self._task(
             "dose",
             f"dose {ml:g} mL",
-            partial(dosing.give_dose, self.journal, self.bench.pump, ml),
+            partial(dosing.give_dose, self.journal, self.bench.pump, ml, self.watch),
             step=self.journal.history.dosing_step,
         )
 
@@ -131,33 +149,14 @@ class Loop:
         """None if the operator had to step in; the look then starts over."""
         if not look.stir_s:
             self.bench.clock.sleep(1)  # So that a retake is a new moment.
-        photographs = self._photograph(look.view)
-        if photographs is None or not self._conditioned:
+        photographs = self.photographer.take(look.view)
+        planned_s = look.stir_s + self.protocol.settle_s + _PHOTOGRAPH_S
+        if photographs is None or not self._conditioned or self._long_gap(planned_s):
             return None
         celsius = self.bench.heater.temperature_c() if self.bench.heater else None
         stirred_s = self.journal.history.steps[-1].stirred_s + look.stir_s
         frame = self.journal.add_frame(image_files(photographs), stirred_s, celsius, look.view)
         return frame, photographs
-
-    def _photograph(self, view: int) -> list[bytes] | None:
-        for _ in range(_CAPTURE_ATTEMPTS):
-            try:
-                if self.bench.arm:
-                    self.bench.arm.move_to_view(view)
-                return self.bench.photograph(on_backgrounds=self.eye.needs_backgrounds)
-            except ReflexStop as error:
-                text = f"{error} Continue only once its way is clear: it will move again."
-                if self.desk.ask(Question(Topic.REFLEX, text, (CONTINUE, STOP))) == CONTINUE:
-                    assert self.bench.arm
-                    self.bench.arm.recover()
-                return None
-            except DeviceError as error:
-                fault = str(error)
-                self.attendant.tell(fault)
-                self.bench.clock.sleep(2)
-        text = f"{fault} Put that right and continue, or stop with the bounds so far."
-        self.desk.ask(Question(Topic.DEVICE, text, (CONTINUE, STOP)))
-        return None
 
     def _close_step(self) -> None:
         steps = self.journal.history.steps

@@ -22,6 +22,7 @@ from solscreen.titration.status import Source, Status, TemperatureBasis
 from solscreen.validation import validated
 from solscreen.vision.registry import find_backend, needs_backgrounds
 from solscreen_db.tables import Run
+from solscreen_flows.benches import bench_model
 from solscreen_flows.request import TitrationRequest
 
 _ROOM_TOLERANCE_C = 3.0
@@ -46,8 +47,7 @@ def plan_run(home: Home, request: TitrationRequest) -> Run:
     bench = choose_bench(config, request)
     backend = request.backend or (bench.settings.backend if bench else "default")
     find_backend(backend)
-    bench_model = bench.model if bench and backend == bench.settings.backend else None
-    model = _model_folder(request.model or bench_model)
+    model = _model_folder(request.model or (bench and bench_model(home, bench, backend)))
 
     room_c = bench.settings.room_c if bench else REFERENCE_C
     celsius = room_c if request.temperature_c is None else request.temperature_c
@@ -168,6 +168,10 @@ def _configured(
         )
 
     heated = request.temperature_c is not None and _heats(bench, devices.heater, solvent, celsius)
+    if heated and celsius > (hottest_c := getattr(devices.heater, "hottest_c", celsius)):
+        raise BadInput(
+            f"The hotplate of {bench.name} holds at most {hottest_c:g} °C; see its max_plate_c."
+        )
     if devices.heater and devices.heater.sensor == "probe":
         basis = TemperatureBasis.MEASURED
     else:

@@ -1,35 +1,170 @@
 """What must hold on a configured bench before a run starts or resumes there."""
 
+from dataclasses import dataclass
+
 from solscreen.bench.bench import Bench
-from solscreen.titration.questions import STOP, YES, Question, Topic
+from solscreen.bench.config import BenchConfig
+from solscreen.bench.devices import DeviceError
+from solscreen.errors import BadInput, SolscreenError
+from solscreen.home import Home
+from solscreen.titration.protocol import Protocol
+from solscreen.titration.questions import CONTINUE, STOP, YES, Question, Topic
+from solscreen.titration.status import TemperatureBasis
+from solscreen.titration.verdict import State
+from solscreen.vision.backend import AnyBackend
+from solscreen.vision.judging import judge_image
 from solscreen_db import runs
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
+from solscreen_flows import dosing
+from solscreen_flows.attendant import Attendant
+from solscreen_flows.benches import backend_of, bench_config, is_configured
 from solscreen_flows.desk import Desk
+from solscreen_flows.photographer import Photographer
+from solscreen_flows.proof import needs_proof, read_proof, view_of
+from solscreen_flows.upkeep import at_bench, vial_moved_at
+
+_AT_ROOM_C = 3.0
+_WARM_PLATE_C = 6.0
+"""A stirrer's own motor may keep its plate this far from the room."""
+_STEADY_C = 0.3
+_STEADY_S = 180
 
 
-def preflight(store: Store, run: Run, journal: Journal, bench: Bench, desk: Desk) -> None:
+def check_ready(home: Home, run: Run, backend: AnyBackend | None = None) -> None:
+    """Refuse a new run that its bench cannot start. Nothing moves and nothing is stored.
+
+    Call it on the bench's own computer. A bench that is held or in use raises SolscreenError,
+    and any other hindrance BadInput. Without `backend`, the run's is loaded if it is needed.
+    """
+    if not is_configured(run) or run.started_at:
+        return
+    config = bench_config(home, run)
+    with at_bench(home, config) as bench:
+        try:
+            _check_devices(run, bench, dosed=False)
+            bench.camera.check()
+            if bench.arm:
+                bench.arm.check()
+        except DeviceError as error:
+            raise BadInput(str(error)) from error
+    if needs_proof(config):
+        _check_proof(home, config, run, backend or backend_of(run))
+
+
+def _check_devices(run: Run, bench: Bench, dosed: bool) -> None:
+    if not dosed and hasattr(bench.pump, "check_supply"):
+        bench.pump.check_supply(run.solvent.name, run.protocol["first_ml"])
     bench.pump.check()
     bench.devices["hotplate"].check()
-    while not journal.history.stopped and not _vial_in_place(store, run, journal):
-        desk.ask(Question(Topic.VIAL, _vial_question(run, journal), (YES, STOP)))
+    if run.heated and bench.heater is None:
+        raise DeviceError(f"The hotplate of {run.bench} can no longer heat.")
 
 
-def _vial_in_place(store: Store, run: Run, journal: Journal) -> bool:
-    """A vial id or a yes is good only until another run uses the bench."""
-    word_at = journal.vial_confirmed_at or (run.created_at if run.vial_id else None)
-    used_at = runs.bench_last_used(store, run)
-    return word_at is not None and (used_at is None or used_at <= word_at)
-
-
-def _vial_question(run: Run, journal: Journal) -> str:
-    if journal.last_activity is None:
-        return (
-            f"Is a fresh vial with {run.mass_mg:g} mg of {run.solute.name} and a stir bar in "
-            f"place on {run.bench}?"
+def _check_proof(home: Home, config: BenchConfig, run: Run, backend: AnyBackend) -> None:
+    if read_proof(home.bench_dir(run.bench), backend.model).missing:
+        options = f" --backend {run.backend}" * (run.backend != config.settings.backend)
+        raise BadInput(
+            f"The bench {run.bench} will not dose unattended until the {run.backend} backend, with "
+            f"its present model ({run.model_path or 'the shipped one'}), has told a blank from a "
+            f"vial with solid there. Run `solscreen bench check --bench {run.bench}{options}`."
         )
-    return (
-        f"Another run has used {run.bench} since. Is this run's vial, with {run.solute.name} in "
-        f"{journal.history.volume_ml:g} mL of {run.solvent.name}, back in place?"
-    )
+
+
+@dataclass
+class Preflight:
+    store: Store
+    run: Run
+    protocol: Protocol
+    journal: Journal
+    bench: Bench
+    backend: AnyBackend
+    photographer: Photographer
+    desk: Desk
+    attendant: Attendant
+
+    def go(self) -> None:
+        history, config = self.journal.history, bench_config(self.store.home, self.run)
+        if history.stopped:
+            return
+        # First, since the pump may be switched off while a question waits.
+        dosing.settle_by_pump(self.journal, self.bench.pump)
+        self.bench.stirrer.stop_stirring()  # A process that was killed may have left it on.
+        _check_devices(self.run, self.bench, dosed=self.journal.last_activity is not None)
+        if needs_proof(config):
+            _check_proof(self.store.home, config, self.run, self.backend)
+        dosing.settle_by_operator(self.journal, self.desk)
+        while not history.stopped and not self._vial_in_place():
+            self.desk.ask(Question(Topic.VIAL, self._vial_question(), (YES, STOP)))
+        if not history.stopped and not self.run.heated:
+            self._await_room_temperature()
+        while config.unattended and not history.stopped and not self._view_is_good():
+            pass
+        self._warn_of_refill()
+
+    def _vial_in_place(self) -> bool:
+        """A vial id or a yes is good only until something else uses the bench."""
+        run = self.run
+        word_at = self.journal.vial_confirmed_at or (run.created_at if run.vial_id else None)
+        uses = [runs.bench_last_used(self.store, run), vial_moved_at(self.store.home, run.bench)]
+        return word_at is not None and all(used_at <= word_at for used_at in uses if used_at)
+
+    def _vial_question(self) -> str:
+        run = self.run
+        if self.journal.last_activity is None:
+            return (
+                f"Is a fresh vial that holds {self.protocol.capacity_ml:g} mL, with "
+                f"{run.mass_mg:g} mg of {run.solute.name} and a stir bar, in place on {run.bench}?"
+            )
+        return (
+            f"{run.bench} has been used for something else since. Is this run's vial, with "
+            f"{run.solute.name} in {self.journal.history.volume_ml:g} mL of {run.solvent.name}, "
+            "back in place?"
+        )
+
+    def _await_room_temperature(self) -> None:
+        """The plate may still be hot from the last run."""
+        heater, room_c, before = self.bench.heater, self.run.temperature_c, None
+        while heater and (celsius := heater.temperature_c()) is not None:
+            if abs(celsius - room_c) <= _AT_ROOM_C:
+                return
+            if before is not None and abs(celsius - before) < _STEADY_C:
+                assumed = self.run.temperature_basis == TemperatureBasis.ASSUMED
+                if assumed and abs(celsius - room_c) > _WARM_PLATE_C:
+                    raise SolscreenError(
+                        f"The hotplate stays at {celsius:.0f} °C, but the result would be given "
+                        f"for {room_c:g} °C. Switch its heater off, or cancel this run and set "
+                        "the bench's room_c."
+                    )
+                return
+            self.attendant.doing(f"Waiting for the hotplate to settle, from {celsius:.0f} °C")
+            self.bench.clock.sleep(_STEADY_S)
+            before = celsius
+
+    def _view_is_good(self) -> bool:
+        """No dose goes in, not even the first, unless the camera sees a vial as it used to."""
+        self.attendant.doing("Looking at the vial")
+        if (photographs := self.photographer.take(0)) is None:
+            return False
+        verdict = judge_image(self.backend, *photographs, region=self.bench.region)
+        if verdict.state is State.UNUSABLE:
+            self.photographer.have_put_right(f"The photograph cannot be used: {verdict.reason}.")
+            return False
+        proof = read_proof(self.store.home.bench_dir(self.run.bench), self.backend.model)
+        if drift := proof.drift(view_of(photographs[0], verdict.box)):
+            text = (
+                f"Since {self.run.bench} was checked, {drift}, so verdicts may be wrong. Put that "
+                "right, or continue as it is. `solscreen bench check` proves a new set-up."
+            )
+            self.desk.ask(Question(Topic.DEVICE, text, (CONTINUE, STOP)))
+        return True
+
+    def _warn_of_refill(self) -> None:
+        left_ml = getattr(self.bench.pump, "left_ml", None)
+        room_ml = self.protocol.most_solvent_ml(self.run.mass_mg) - self.journal.history.volume_ml
+        if left_ml is not None and left_ml < room_ml:
+            self.attendant.tell(
+                f"The syringe holds {left_ml:.3g} mL and the vial has room for {room_ml:.3g}. If "
+                "it runs low, the run will pause for a refill."
+            )

@@ -19,6 +19,8 @@ from solscreen.bench.devices import (
 )
 from solscreen.titration.verdict import Box
 
+_ARM_STOPPED = "this process is not moving it; only its own button halts another program's move"
+
 
 @dataclass(frozen=True)
 class Stopped:
@@ -71,7 +73,7 @@ class Bench:
         stops = [
             ("pump", self.pump.stop, "stopped"),
             ("heater", self.heater.heater_off if self.heater else None, "off"),
-            ("arm", self.arm.stop if self.arm else None, "stopped"),
+            ("arm", self.arm.stop if self.arm else None, _ARM_STOPPED),
             ("stirrer", self.stirrer.stop_stirring, "stopped"),
         ]
         return [_stop(device, stop, done) for device, stop, done in stops if stop]

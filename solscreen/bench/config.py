@@ -3,7 +3,7 @@
 import re
 import tomllib
 from dataclasses import dataclass, field
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +27,11 @@ _ROLE_METHODS = {
     "balance": "weigh_mg",
     "display": "show",
 }
+
+_TOML_ADVICE = (
+    "Text needs straight quotes, a Windows path needs 'single' ones, and a number has a decimal "
+    "point and no unit."
+)
 
 Table = dict[str, Any]
 
@@ -83,6 +88,11 @@ class BenchConfig:
     def by_person(self, *roles: str) -> bool:
         return any(role in self.devices and self.devices[role].driver == PERSON for role in roles)
 
+    @property
+    def unattended(self) -> bool:
+        """Whether one dose follows another with nobody there."""
+        return not self.by_person("pump", "hotplate", "camera")
+
 
 @dataclass(frozen=True)
 class Config:
@@ -113,10 +123,18 @@ class Config:
 
 
 def load_config(path: Path) -> Config:
-    text = read_text(path) if path.exists() or path.is_symlink() else ""
+    return parse_config(path, config_text(path))
+
+
+def config_text(path: Path) -> str:
+    return read_text(path) if path.exists() or path.is_symlink() else ""
+
+
+def parse_config(path: Path, text: str) -> Config:
     try:
         file = validated(_File, tomllib.loads(text))
-        benches = {name: _bench(path, name, table) for name, table in file.benches.items()}
+        known = entry_points(group=DRIVERS)
+        benches = {name: _bench(path, name, table, known) for name, table in file.benches.items()}
         config = Config(path, file.default_bench, benches, file.protocols, file.server)
         for name, table in file.protocols.items():
             if "recording" in table:
@@ -127,21 +145,27 @@ def load_config(path: Path) -> Config:
                 raise BadInput(f"benches.{name}.protocol: there is no such protocol.")
         if file.default_bench not in (None, SIMULATOR, *benches):
             raise BadInput(f"default_bench: there is no bench {file.default_bench!r}.")
-    except (BadInput, tomllib.TOMLDecodeError) as error:
+    except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path}: {error}. {_TOML_ADVICE}") from None
     return config
 
 
-def _bench(path: Path, name: str, table: Table) -> BenchConfig:
-    # The name is also that of a folder and a lock, on file systems that ignore case too.
-    if name in (SIMULATOR, REPLAY) or not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+def is_bench_name(name: str) -> bool:
+    """It is also that of a folder and a lock, on file systems that ignore case too."""
+    return name not in (SIMULATOR, REPLAY) and bool(re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name))
+
+
+def _bench(path: Path, name: str, table: Table, known: EntryPoints) -> BenchConfig:
+    if not is_bench_name(name):
         raise BadInput(
             f"{name!r} cannot name a bench. Use up to 40 small letters, digits, - and _, and "
             f"neither {SIMULATOR} nor {REPLAY}."
         )
     settings = validated(BenchSettings, table, f"benches.{name}.{{}}".format)
     devices = {
-        role: _device(f"benches.{name}.{role}", role, getattr(settings, role))
+        role: read_device(f"benches.{name}.{role}", role, getattr(settings, role), known)
         for role in _ROLE_METHODS
         if getattr(settings, role) is not None
     }
@@ -150,14 +174,18 @@ def _bench(path: Path, name: str, table: Table) -> BenchConfig:
     )
 
 
-def _device(key: str, role: str, table: Table) -> DeviceConfig:
+def read_device(key: str, role: str, table: Table, known: EntryPoints) -> DeviceConfig:
     settings = dict(table)
     driver = str(settings.pop("driver", "")).strip().lower()
-    known = entry_points(group=DRIVERS)
     if driver not in known.names:
-        fault = f"there is no driver {driver!r}" if driver else "is missing"
+        # Only a plain word is echoed: this may be a camera's URL, put under the wrong key.
+        word = f"driver {driver!r}" if re.fullmatch(r"[\w -]+", driver) else "such driver"
+        fault = f"there is no {word}" if driver else "is missing"
         raise BadInput(f"{key}.driver: {fault}. Choose from: {', '.join(sorted(known.names))}.")
-    driver_class = known[driver].load()
+    try:
+        driver_class = known[driver].load()
+    except ImportError as error:
+        raise BadInput(f"{key}.driver: {driver} cannot be loaded ({error}).") from error
     if not hasattr(driver_class, _ROLE_METHODS[role]):
         raise BadInput(f"{key}.driver: {driver} cannot serve as the {role}.")
     return DeviceConfig(

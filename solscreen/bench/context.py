@@ -25,5 +25,9 @@ class Context:
     """The bench's own folder, for what must outlive a crash."""
     operator: Operator | None = None
 
+    def command(self, name: str) -> str:
+        """For messages. It names the bench, since the default one may be another."""
+        return f"solscreen bench {name} --bench {self.state_dir.name}"
+
     def same_solvent(self, a: str, b: str) -> bool:
         return same_compound(a, b)

@@ -1,6 +1,7 @@
 """Live progress on stderr, and questions answered from the keyboard."""
 
 import queue
+import signal
 import sys
 import threading
 import time
@@ -13,12 +14,20 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from solscreen.cli.output import duration
+from solscreen.errors import BadInput, SolscreenError
 from solscreen.titration.history import Step
 from solscreen.titration.questions import Question
 from solscreen.titration.verdict import State
 from solscreen_flows.attendant import Attendant
 
 _STYLES = {State.DISSOLVED: "green", State.UNSURE: "yellow", State.UNUSABLE: "red"}
+
+
+def interrupt_on_signals() -> None:
+    """Makes SIGTERM and a closed terminal act as Ctrl-C does, so that the bench is left safe."""
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
 
 
 class Terminal(Attendant):
@@ -83,6 +92,19 @@ class Terminal(Attendant):
 
     def reply(self, wait_s: float) -> str | None:
         return self._take(wait_s)
+
+    def ask(self, question: Question) -> str:
+        """For a question outside any run."""
+        while self.at_hand:
+            self.show(question)
+            while (typed := self._take(0.2)) is None and self.at_hand:
+                pass
+            try:
+                if typed is not None:
+                    return question.read(typed)
+            except BadInput as error:
+                self.tell(str(error))
+        raise SolscreenError(f"This needs a person at a terminal: {question.text}")
 
     def _take(self, wait_s: float) -> str | None:
         try:

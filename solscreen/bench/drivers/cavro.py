@@ -68,8 +68,8 @@ class Cavro:
             )
         return f"Cavro {firmware} on {self._settings.port}, with {', '.join(self.solvents)}"
 
-    def select(self, solvent: str) -> None:
-        self._solvent = None
+    def check_supply(self, solvent: str, ml: float) -> None:
+        """It cannot sense a bottle's level, so only the line is in question."""
         solvent = self._known(solvent)
         held = self._memory.read().in_lines.get(self._settings.vial_port_for(solvent))
         if held is None or not self._context.same_solvent(held, solvent):
@@ -77,8 +77,13 @@ class Cavro:
             raise LineNeedsFlush(
                 f"The {self._name}'s line to the vial holds {held or 'air or an unknown liquid'}, "
                 f"not {solvent}. Put a waste beaker under the needle, then run "
-                f'`solscreen bench flush --solvent "{solvent}"`.'
+                f'`{self._context.command("flush")} --solvent "{solvent}"`.'
             )
+
+    def select(self, solvent: str) -> None:
+        self._solvent = None
+        solvent = self._known(solvent)
+        self.check_supply(solvent, 0)
         self._prime(solvent)
         self._solvent = solvent
 

@@ -58,6 +58,8 @@ class FolderCamera:
         past = _Past(judged, {name: self._read(name) for name in _most_recent(judged)})
         changed: dict[str, tuple[_Stamp, float]] = {}  # In order of arrival.
         passed_over = ""
+        if operator := self._context.operator:
+            operator.tell(f"Waiting for a new photograph in {self._settings.folder}.")
         while clock.now() < deadline:
             clock.sleep(_POLL_S)
             files = self._scan()

@@ -67,7 +67,9 @@ class FrankaArm:
     def move_to_view(self, view: int) -> None:
         views = self._settings.views
         if not views:
-            raise self._fault("has no views yet. Teach one with `solscreen bench teach`.")
+            raise self._fault(
+                f"has no views yet. Teach one with `{self._context.command('teach')}`."
+            )
         view %= len(views)
         target = self._allowed(views[view], f"views[{view}]")
         # Nothing plans round obstacles, so the arm keeps to where a person has led it.

@@ -29,6 +29,8 @@ for _logger in ("httpx", "httpcore.http11"):
 
 
 class HttpCamera:
+    may_freeze = True  # An app that has lost its camera goes on serving the last frame.
+
     class Settings(BaseModel):
         model_config = ConfigDict(
             frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True

@@ -49,6 +49,10 @@ class IkaPlate:
     def sensor(self) -> Literal["plate", "probe"]:
         return self._settings.sensor
 
+    @property
+    def hottest_c(self) -> float:
+        return self._settings.max_plate_c - self._settings.tolerance_c
+
     def check(self) -> str:
         model = self._line.ask("IN_NAME", r"^(?!IN_|OUT_)[ -~]*[A-Za-z][ -~]*")[0].strip()
         return f"{model} on {self._settings.port}, {self.sensor} at {self._sensed_c():.1f} °C"
@@ -78,7 +82,7 @@ class IkaPlate:
 
     def heat_to(self, celsius: float) -> None:
         settings, target = self._settings, round(celsius, 1)
-        if not 0 < target <= settings.max_plate_c - settings.tolerance_c:
+        if not 0 < target <= self.hottest_c:
             raise DeviceError(
                 f"The {self._name} cannot hold {celsius:g} °C: it does not cool, "
                 f"and `max_plate_c` is {settings.max_plate_c:g}."

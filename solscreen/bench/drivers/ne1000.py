@@ -69,6 +69,16 @@ class NE1000:
         level = "an unknown volume" if left is None else f"{left:.3g} mL"
         return f"{model} on {self._settings.port}, with {level} of {self._settings.solvent}"
 
+    def check_supply(self, solvent: str, ml: float) -> None:
+        left = self.left_ml
+        if left is None or left + 1e-9 < ml:
+            level = "an unknown volume" if left is None else f"only {left:.3g} mL"
+            raise DeviceError(
+                f"The {self._name}'s syringe holds {level}, and the next dose is {ml:.3g} mL. "
+                f"Fill it and its line with {solvent}, then run "
+                f"`{self._context.command('refill')}`."
+            )
+
     def select(self, solvent: str) -> None:
         if not self._context.same_solvent(solvent, self._settings.solvent):
             raise DeviceError(
@@ -85,13 +95,7 @@ class NE1000:
                 f"{self.smallest_ml:.3g} mL. Use a narrower syringe or more solid."
             )
         self._come_to_rest()
-        left = self.left_ml
-        if left is None or left + 1e-9 < wanted_ul * self._ml_per_ul:
-            level = "an unknown volume" if left is None else f"only {left:.3g} mL"
-            raise DeviceError(
-                f"The {self._name}'s syringe holds {level}, and the next dose is {ml:.3g} mL. "
-                "Fill it and its line, then run `solscreen bench refill`."
-            )
+        self.check_supply(self._settings.solvent, wanted_ul * self._ml_per_ul)
         ul = wanted_ul
         if ul > _LARGEST_STROKE_UL:
             ul = min(_LARGEST_STROKE_UL, ul - self._smallest_ul - 1)

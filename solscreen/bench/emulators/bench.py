@@ -66,7 +66,7 @@ class EmulatedBench:
             "pump": {"port": self.pump.url, "rate_ml_min": 10.0, **self._pump_table()},
             "hotplate": {"driver": "ika", "port": self.hotplate.url, "sensor": "probe", "gap_s": 0},
             "balance": {"driver": "mtsics", "port": self.balance.url},
-            "camera": {"driver": "http", "url": f"{self.camera.url}/shot.jpg"},
+            "camera": {"driver": "http", "url": f"{self.camera.url}/shot.jpg", "discard_frames": 0},
         }
 
     def _pump_table(self) -> dict[str, Any]:

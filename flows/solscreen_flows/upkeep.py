@@ -1,0 +1,89 @@
+"""Work on a bench outside a run: refilling, flushing, weighing and calibrating the pump."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import pairwise
+from statistics import fmean, stdev
+
+from solscreen.bench.bench import Bench
+from solscreen.bench.config import BenchConfig
+from solscreen.bench.configured import configured_bench
+from solscreen.bench.context import Context, Operator
+from solscreen.bench.devices import Balance
+from solscreen.bench.drivers.person import Person
+from solscreen.files import write_atomically
+from solscreen.home import Home
+from solscreen_db.locks import Locks
+from solscreen_db.tables import now
+from solscreen_flows.halt import Hold
+
+
+@contextmanager
+def at_bench(home: Home, config: BenchConfig, operator: Operator | None = None) -> Iterator[Bench]:
+    """Sole use of a bench that is not held. An emergency stop ends any wait on its clock."""
+    hold = Hold(home, config.name)
+    hold.refuse_if_set()
+    with Locks(home.locks).bench(config.name):
+        bench = configured_bench(config, home.bench_dir(config.name), operator, hold.refuse_if_set)
+        try:
+            yield bench
+        finally:
+            bench.close()
+
+
+def note_vial_moved(home: Home, bench: str) -> None:
+    """So that a paused run asks whether its own vial is back."""
+    write_atomically(home.bench_dir(bench) / "vial-moved", now().isoformat().encode())
+
+
+def vial_moved_at(home: Home, bench: str) -> datetime | None:
+    file = home.bench_dir(bench) / "vial-moved"
+    return datetime.fromisoformat(file.read_text()).astimezone(UTC) if file.exists() else None
+
+
+@contextmanager
+def pumping_elsewhere(home: Home, config: BenchConfig, bench: Bench) -> Iterator[None]:
+    """The pump works into something other than a run's vial, and stops however that ends."""
+    bench.clock.sleep(0)  # The bench may have been stopped while a person got ready.
+    note_vial_moved(home, config.name)
+    try:
+        yield
+    finally:
+        bench.pump.stop()
+
+
+@dataclass(frozen=True)
+class Weighings:
+    booked_ml: list[float]
+    weighed_ml: list[float]
+
+    @property
+    def ratio(self) -> float:
+        return sum(self.weighed_ml) / sum(self.booked_ml)
+
+    @property
+    def scatter_percent(self) -> float:
+        ratios = [real / ml for real, ml in zip(self.weighed_ml, self.booked_ml, strict=True)]
+        return 100 * stdev(ratios) / fmean(ratios)
+
+
+def weigh_doses(
+    bench: Bench, balance: Balance, solvent: str, density_g_ml: float, ml: float, doses: int
+) -> Weighings:
+    bench.pump.select(solvent)
+    booked, readings_mg = [], [balance.weigh_mg()]
+    for _ in range(doses):
+        stroke = bench.pump.ready(ml)
+        bench.clock.sleep(0)
+        booked.append(bench.pump.deliver(stroke))
+        readings_mg.append(balance.weigh_mg())
+    gains_mg = [after - before for before, after in pairwise(readings_mg)]
+    return Weighings(booked, [mg / 1000 / density_g_ml for mg in gains_mg])
+
+
+def balance_of(home: Home, config: BenchConfig, bench: Bench, operator: Operator) -> Balance:
+    """The bench's own, or else any that a person reads out."""
+    context = Context("balance", bench.clock, home.bench_dir(config.name), operator)
+    return bench.balance or Person(Person.Settings(), context)

@@ -1,0 +1,101 @@
+"""`bench init`, `stop` and `reset`, and the group that holds every bench command."""
+
+from dataclasses import asdict
+from importlib.resources import files
+from typing import Annotated
+
+import typer
+
+from solscreen.cli import bench_check, bench_emulate, bench_upkeep
+from solscreen.cli.output import AsJson, print_json
+from solscreen.errors import BadInput
+
+app = typer.Typer(no_args_is_help=True, help="Set up, check, rehearse and stop a bench.")
+
+
+def init(
+    only_print: Annotated[
+        bool, typer.Option("--print", help="Print it, to copy from, and write nothing.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a commented solscreen.toml. An existing one is never overwritten."""
+    example = files("solscreen.bench").joinpath("example.toml").read_text(encoding="utf-8")
+    if only_print:
+        print_json({"text": example}) if as_json else print(example, end="")
+        return
+    from solscreen.home import Home
+
+    path = Home().config_file
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(example)
+    except FileExistsError:
+        raise BadInput(
+            f"{path} exists, and is left alone. `solscreen bench init --print` shows the example."
+        ) from None
+    if as_json:
+        print_json({"path": str(path)})
+        return
+    print(
+        f"Wrote {path}.\nIts bench, lab, is you with a pipette and a phone, and runs now go there "
+        "(--bench simulator still simulates).\nSet your vial's capacity_ml and any instruments in "
+        "it, then run `solscreen bench check`."
+    )
+
+
+def stop(
+    bench: Annotated[str | None, typer.Option(help="By default, every bench.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Emergency stop: halt the pump, heater and stirrer, and hold the bench until it is reset."""
+    from solscreen.home import Home
+    from solscreen_flows.stopping import stop_benches
+
+    stops = stop_benches(Home(), bench)
+    if as_json:
+        print_json([{"bench": name, **asdict(one)} for name in stops for one in stops[name]])
+    for name, each in {} if as_json else stops.items():
+        print(f"{name} is held until `solscreen bench reset --bench {name}`.")
+        for one in each:
+            doubt = "" if one.confirmed else "NOT CONFIRMED, check it by hand: "
+            print(f"  {one.device:<8} {doubt}{one.detail}")
+    if not all(one.confirmed for each in stops.values() for one in each):
+        raise typer.Exit(1)
+
+
+def reset(
+    bench: Annotated[str | None, typer.Option(help="Needed if several are held.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Release a bench after an emergency stop. Nothing starts by itself."""
+    from solscreen.bench.config import load_config
+    from solscreen.home import Home
+    from solscreen_flows.stopping import held_benches, reset_bench
+
+    home = Home()
+    held = [name for name in held_benches(home) if bench in (None, name)]
+    if len(held) > 1:
+        raise BadInput(f"Several benches are held. Reset each with --bench: {', '.join(held)}.")
+    if held:
+        reset_bench(home, held[0])
+    elif bench:
+        load_config(home.config_file).bench(bench)  # A misspelt name must not pass for a free one.
+    if as_json:
+        print_json({"reset": held})
+    elif held:
+        print(f"{held[0]} is released. `solscreen resume ID` carries on a run that was stopped.")
+    else:
+        print(f"{bench} is not held." if bench else "No bench is held.")
+
+
+for command in (
+    init,
+    bench_check.check,
+    bench_emulate.emulate,
+    stop,
+    reset,
+    *bench_upkeep.COMMANDS,
+):
+    app.command()(command)

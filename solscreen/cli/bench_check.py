@@ -1,0 +1,139 @@
+"""`bench check`."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from solscreen.cli.output import AsJson, print_json
+from solscreen.cli.titrate import BackendName, BenchName, ModelPath
+from solscreen.titration.questions import DONE, NO, YES, Question, Topic
+
+if TYPE_CHECKING:
+    from solscreen.cli.terminal import Terminal
+    from solscreen_flows.checkup import Checkup, Finding
+
+_SKIP = "skip"
+
+
+class VialKind(StrEnum):
+    blank = "blank"
+    solid = "solid"
+
+
+def check(
+    bench: BenchName = None,
+    vial: Annotated[
+        VialKind | None,
+        typer.Option(help="In place of the questions: the reference vial that is in place now."),
+    ] = None,
+    backend: BackendName = None,
+    model: ModelPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Talk to each device, take a photograph, and prove the model here. No solvent is dosed."""
+    from solscreen.bench.config import load_config
+    from solscreen.cli.terminal import Terminal, interrupt_on_signals
+    from solscreen.home import Home
+    from solscreen.titration.protocol import Protocol
+    from solscreen.vision.registry import find_backend, load_backend
+    from solscreen_flows.benches import bench_model
+    from solscreen_flows.checkup import Checkup, Finding, check_devices
+    from solscreen_flows.upkeep import at_bench
+
+    home = Home()
+    file = load_config(home.config_file)
+    config = file.bench(bench)
+    protocol = Protocol.model_validate(file.protocol(config.settings.protocol))
+    backend = find_backend(backend or config.settings.backend).name
+    findings: dict[str, Finding] = {}
+
+    def note(finding: Finding) -> bool:
+        findings[finding.subject] = finding
+        terminal.pause()
+        line = f"{'ok ' if finding.ok else 'FIX'}  {finding.subject:<9}{finding.text}"
+        typer.echo(line, err=as_json)
+        return finding.ok
+
+    def check_once() -> Checkup | None:
+        findings.clear()
+        with at_bench(home, config, terminal) as devices:
+            for finding in check_devices(devices, protocol, terminal if terminal.at_hand else None):
+                note(finding)
+            if any(role in findings and not findings[role].ok for role in ("camera", "arm")):
+                return None
+            if config.by_person("camera") and not (vial or _wants_to_try(terminal)):
+                return None
+            terminal.doing("Loading the model and taking a photograph")
+            judge = load_backend(backend, model or bench_model(home, config, backend))
+            checkup = Checkup(home, config, devices, protocol, judge)
+            if vial:
+                terminal.doing("Stirring and photographing")
+                note(checkup.prove(vial.value))
+            elif note(checkup.look()) and terminal.at_hand and not checkup.gate().ok:
+                _walk_through(checkup, terminal, note)
+            note(checkup.gate())
+            return checkup
+
+    interrupt_on_signals()
+    with Terminal() as terminal:
+        checkup = check_once()
+        while checkup and not (vial or model) and _calibrated(checkup, terminal):
+            checkup = check_once()
+    ready = all(finding.ok for finding in findings.values())
+    if as_json:
+        print_json(
+            {
+                "bench": config.name,
+                "ready": ready,
+                "findings": [asdict(finding) for finding in findings.values()],
+                "picture": checkup and checkup.picture and str(checkup.picture),
+                "box": checkup and checkup.verdict and checkup.verdict.box,
+            }
+        )
+    else:
+        print(f"{config.name} is ready." if ready else f"{config.name} is not ready yet.")
+    # A script that shows one vial is told of that vial; the other may be still to come.
+    if not all(each.ok or (vial and each.subject == "model") for each in findings.values()):
+        raise typer.Exit(1)
+
+
+def _wants_to_try(terminal: "Terminal") -> bool:
+    question = Question(Topic.CHORE, "Try the model on a photograph of a vial now?", (YES, NO))
+    return terminal.at_hand and terminal.ask(question) == YES
+
+
+def _walk_through(
+    checkup: "Checkup", terminal: "Terminal", note: Callable[["Finding"], bool]
+) -> None:
+    protocol = checkup.protocol
+    terminal.tell(
+        f"Since the last check, {checkup.drift}. If that is to stay, show both vials again."
+        if checkup.drift
+        else "Before this bench doses unattended, the model must judge two vials rightly on it."
+    )
+    vials = {
+        VialKind.blank: f"a clean vial with a stir bar and {3 * protocol.first_ml:g} mL of solvent",
+        VialKind.solid: "the same with a little solid that does not dissolve in it, as near as you "
+        f"can to {protocol.faintest_solid_mg:g} mg (the protocol's faintest_solid_mg)",
+    }
+    for kind, what in vials.items():
+        question = Question(Topic.CHORE, f"Put in place {what}. Then press Enter.", (DONE, _SKIP))
+        if terminal.ask(question) == _SKIP:
+            checkup.misjudged = False  # One vial is too little to calibrate on.
+            return
+        terminal.doing("Stirring and photographing")
+        note(checkup.prove(kind.value))
+
+
+def _calibrated(checkup: "Checkup", terminal: "Terminal") -> bool:
+    """A model is never proven on the photographs that it was fitted to, so the check repeats."""
+    text = "If the vials were right, calibrate the model on these photographs and check again?"
+    if not checkup.misjudged or terminal.ask(Question(Topic.CHORE, text, (YES, NO))) == NO:
+        return False
+    command = [sys.executable, "-m", "solscreen", *checkup.calibration]
+    return subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr) == 0

@@ -1,0 +1,183 @@
+"""`bench refill`, `flush`, `calibrate-pump` and `teach`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import typer
+
+from solscreen.cli.output import AsJson, print_json
+from solscreen.cli.titrate import BenchName
+from solscreen.errors import BadInput, SolscreenError
+from solscreen.titration.questions import NO, YES, Question, Topic
+
+if TYPE_CHECKING:
+    from solscreen.bench.bench import Bench
+    from solscreen.bench.config import BenchConfig
+    from solscreen.cli.terminal import Terminal
+    from solscreen.home import Home
+
+Solvent = Annotated[str | None, typer.Option(help="Needed if the pump has several.")]
+Yes = Annotated[
+    bool, typer.Option("--yes", help="Your word that a beaker, not a vial, is under the needle.")
+]
+
+_MOST_SCATTER_PERCENT = 2.0
+
+
+class _Visit(NamedTuple):
+    home: "Home"
+    config: "BenchConfig"
+    bench: "Bench"
+    terminal: "Terminal"
+
+    def ability(self, role: str, method: str, lack: str) -> Any:
+        """A method that only some drivers have."""
+        name, devices = self.config.name, self.config.devices
+        if role not in devices:
+            raise BadInput(f"The bench {name} has no {role}.")
+        if not hasattr(self.bench.devices[role], method):
+            raise BadInput(f"The {role} of {name} ({devices[role].driver}) {lack}.")
+        return getattr(self.bench.devices[role], method)
+
+    def solvent(self, asked: str | None) -> str:
+        from solscreen.compounds import same_compound
+
+        on_pump = self.bench.pump.solvents or ([asked] if asked else [])
+        fitting = [name for name in on_pump if asked is None or same_compound(name, asked)]
+        if len(fitting) != 1:
+            raise BadInput(f"Name a solvent of the pump with --solvent: {', '.join(on_pump)}.")
+        return fitting[0]
+
+    def confirm(self, yes: bool, text: str) -> None:
+        if not (yes or self.terminal.at_hand):
+            raise BadInput(f"{text} If so, add --yes.")
+        if not yes and self.terminal.ask(Question(Topic.CHORE, text, (YES, NO))) == NO:
+            raise SolscreenError("Nothing was moved.")
+
+    def save(self, role: str, key: str, value: Any) -> None:
+        from solscreen.bench.config_edit import set_device_key
+
+        set_device_key(self.home.config_file, self.config.name, role, key, value)
+
+    def report(self, as_json: bool, text: str, **facts: Any) -> None:
+        self.terminal.pause()
+        print_json({"bench": self.config.name, **facts}) if as_json else print(text)
+
+
+@contextmanager
+def _visit(name: str | None) -> Iterator[_Visit]:
+    from solscreen.bench.config import load_config
+    from solscreen.cli.terminal import Terminal, interrupt_on_signals
+    from solscreen.home import Home
+    from solscreen_flows.upkeep import at_bench
+
+    home = Home()
+    config = load_config(home.config_file).bench(name)
+    interrupt_on_signals()
+    with Terminal() as terminal, at_bench(home, config, terminal) as bench:
+        yield _Visit(home, config, bench, terminal)
+
+
+def refill(
+    bench: BenchName = None,
+    ml: Annotated[float | None, typer.Option(help="What it holds, if it is not full.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say that you have filled the syringe, and its line up to the needle. Nothing moves."""
+    with _visit(bench) as visit:
+        visit.ability("pump", "refilled", "has no syringe to fill by hand")(ml)
+        left_ml = visit.bench.pump.left_ml  # type: ignore[attr-defined]
+        text = f"Noted: the syringe of {visit.config.name} holds {left_ml:g} mL."
+        visit.report(as_json, text, left_ml=left_ml)
+
+
+def flush(
+    bench: BenchName = None, solvent: Solvent = None, yes: Yes = False, as_json: AsJson = False
+) -> None:
+    """Rinse the line to the vial with a solvent, into a waste beaker."""
+    from solscreen_flows.upkeep import pumping_elsewhere
+
+    with _visit(bench) as visit:
+        flush_line = visit.ability("pump", "flush_line", "cannot flush its own line")
+        solvent = visit.solvent(solvent)
+        visit.confirm(yes, "Is a waste beaker, and no vial, under the needle?")
+        visit.terminal.doing(f"Flushing with {solvent}")
+        with pumping_elsewhere(visit.home, visit.config, visit.bench):
+            flush_line(solvent)
+        visit.report(as_json, f"The line to the vial now holds {solvent}.", solvent=solvent)
+
+
+def calibrate_pump(
+    bench: BenchName = None,
+    solvent: Solvent = None,
+    ml: Annotated[float, typer.Option(min=0.01, max=20, help="Each dose.")] = 1.0,
+    doses: Annotated[int, typer.Option(min=3, max=20, help="How many to weigh.")] = 3,
+    density_g_ml: Annotated[
+        float | None, typer.Option(min=0.5, max=3, help="By default, the tables' value at room_c.")
+    ] = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Weigh a few doses, and save the pump's volume_factor."""
+    from solscreen.compounds import identify_solvent
+    from solscreen_flows.upkeep import balance_of, pumping_elsewhere, weigh_doses
+
+    with _visit(bench) as visit:
+        home, config, devices, terminal = visit
+        if (before := getattr(config.devices["pump"].settings, "volume_factor", None)) is None:
+            raise BadInput(f"The pump of {config.name} has no volume_factor to calibrate.")
+        solvent = visit.solvent(solvent)
+        density = density_g_ml or identify_solvent(solvent, config.settings.room_c).density_g_ml
+        if not (density and density > 0):
+            raise BadInput(f"The density of {solvent} is not known. Give --density-g-ml.")
+        if not ml >= devices.pump.smallest_ml:
+            raise BadInput(f"--ml must be at least {devices.pump.smallest_ml:.3g} on this pump.")
+        room = f"Is a beaker with room for {doses * ml:g} mL on the balance, under the needle?"
+        visit.confirm(yes, room)
+        with pumping_elsewhere(home, config, devices):
+            balance = balance_of(home, config, devices, terminal)
+            weighed = weigh_doses(devices, balance, solvent, density, ml, doses)
+        found = (
+            f"Doses of {weighed.booked_ml[0]:.4g} mL weighed as "
+            f"{', '.join(f'{each:.4f}' for each in weighed.weighed_ml)} mL"
+        )
+        if not 0.8 <= (factor := round(before * weighed.ratio, 4)) <= 1.2:
+            raise SolscreenError(
+                f"{found}. That is too far off to correct, so nothing was saved. Check the "
+                "syringe's size in the settings, and look for air or a leak."
+            )
+        if (scatter := weighed.scatter_percent) > _MOST_SCATTER_PERCENT:
+            raise SolscreenError(
+                f"{found}. They scatter by {scatter:.1f}%, so nothing was saved. Look for air in "
+                "the line, a hanging drop or evaporation, or raise --ml."
+            )
+        visit.save("pump", "volume_factor", factor)
+        text = (
+            f"{found}, with a scatter of {scatter:.2f}%. volume_factor was {before:g}, and is now "
+            f"{factor:g} in {home.config_file}."
+        )
+        visit.report(as_json, text, volume_factor=factor, scatter_percent=scatter, **vars(weighed))
+
+
+def teach(
+    bench: BenchName = None,
+    view: Annotated[
+        int | None, typer.Option(min=0, help="Replace this view (0 is the usual one).")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Save where you have guided the arm as a viewpoint. Nothing moves."""
+    with _visit(bench) as visit:
+        current_pose = visit.ability("arm", "current_pose", "cannot be taught")
+        views = [list(pose) for pose in visit.config.devices["arm"].settings.views]  # type: ignore[attr-defined]
+        view = len(views) if view is None else view
+        if view > len(views):
+            raise BadInput(f"The arm has {len(views)} views, so --view is at most {len(views)}.")
+        views[view : view + 1] = [list(current_pose())]
+        visit.save("arm", "views", views)
+        text = f"Saved as view {view} in {visit.home.config_file}: {views[view]}"
+        visit.report(as_json, text, view=view, views=views)
+
+
+COMMANDS = (refill, flush, calibrate_pump, teach)

@@ -1,0 +1,44 @@
+"""Takes the solid's mass from the bench's balance."""
+
+from solscreen.bench.config import load_config
+from solscreen.cli.terminal import Terminal
+from solscreen.errors import BadInput
+from solscreen.home import Home
+from solscreen.titration.questions import DONE, NO, YES, Question, Topic
+from solscreen_flows.plan import choose_bench, plan_run
+from solscreen_flows.preflight import check_ready
+from solscreen_flows.request import TitrationRequest
+from solscreen_flows.upkeep import at_bench
+
+_STAND_IN_MG = 1.0
+
+
+def with_weighed_mass(
+    home: Home, request: TitrationRequest, terminal: Terminal
+) -> TitrationRequest:
+    """The request as it is, unless it lacks a mass that a person and a balance can supply."""
+    if request.mass_mg is not None or not terminal.at_hand:
+        return request
+    config = choose_bench(load_config(home.config_file), request)
+    if config is None or "balance" not in config.devices:
+        return request
+    # Nobody should weigh out a solid only to learn that the run cannot start.
+    check_ready(home, plan_run(home, request.model_copy(update={"mass_mg": _STAND_IN_MG})))
+
+    def chore(text: str) -> None:
+        terminal.ask(Question(Topic.CHORE, f"{text} Then press Enter.", (DONE,)))
+
+    with at_bench(home, config, terminal) as bench:
+        assert bench.balance
+        if not config.by_person("balance"):
+            chore("Put the empty vial, with its stir bar, on the balance.")
+        bench.balance.tare()
+        chore(f"Add the {request.solute}, and close the balance.")
+        while True:
+            mg = bench.balance.weigh_mg()
+            if mg <= 0:
+                raise BadInput(f"The balance reads {mg:g} mg, so there is nothing to dissolve.")
+            question = Question(Topic.CHORE, f"It weighs {mg:g} mg. Use that?", (YES, NO))
+            if terminal.ask(question) == YES:
+                return request.model_copy(update={"mass_mg": mg})
+            chore("Add more, or take some out.")
