@@ -72,8 +72,8 @@ class Server(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     url: Mapped[str]
-    prefect_api_url: Mapped[str | None]
-    """Null if it joined a Prefect server that is not its own."""
+    preview_key: Mapped[str]
+    """Signs the address of a photograph's preview, and opens nothing else."""
     work_pool: Mapped[str]
     images_mark: Mapped[str]
     """Also written in the image folder, so that a worker can tell that it has the same one."""

@@ -91,7 +91,7 @@ def upgrade() -> None:
         "server",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("url", sa.Text(), nullable=False),
-        sa.Column("prefect_api_url", sa.Text(), nullable=True),
+        sa.Column("preview_key", sa.Text(), nullable=False),
         sa.Column("work_pool", sa.Text(), nullable=False),
         sa.Column("images_mark", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_server")),
