@@ -21,7 +21,7 @@ _PANEL = "In place of DATA"
 Data = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[DATA]",
+        metavar="DATA",
         help="A table with the columns image, label and group, or CLASS/GROUP/ folders.",
     ),
 ]

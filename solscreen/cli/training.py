@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from solscreen.cli.calibrate import calibrate
 from solscreen.cli.corrections import correct, rejudge
 from solscreen.cli.data_source import AllRuns, Count, Data, Runs, Simulated, labelled_data
 from solscreen.cli.output import AsJson, print_json
@@ -222,4 +223,4 @@ def _mistake(one: "Judged") -> dict[str, object]:
     }
 
 
-COMMANDS = (train, evaluate, correct, rejudge)
+COMMANDS = (train, evaluate, calibrate, correct, rejudge)

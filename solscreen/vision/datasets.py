@@ -1,5 +1,6 @@
 """Reads labelled photographs from a table, or from folders named by class."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,9 +58,10 @@ def photographs_in(folder: Path) -> list[Path]:
 
 
 def label_named(text: str) -> Label:
-    if text.casefold() not in LABELS:
+    word = unicodedata.normalize("NFKC", text).casefold().strip(". ")
+    if word not in LABELS:
         raise BadInput(f"the label {text!r} is not one of {', '.join(LABELS)}")
-    return cast(Label, text.casefold())
+    return cast(Label, word)
 
 
 def require_both_classes(examples: Sequence[Example]) -> None:
@@ -87,9 +89,9 @@ def _from_table(path: Path) -> tuple[list[Example], list[str]]:
     examples, faults = [], []
     for row in rows:
         try:
+            examples.append(_example(row))
             if grouped and not row["group"]:
                 raise BadInput("group is empty, though other rows have one")
-            examples.append(_example(row))
         except BadInput as error:
             faults.append(f"{row.place}: {str(error).removeprefix(f'{row.place}: ')}")
     return examples, faults
@@ -113,7 +115,7 @@ def _name(text: str) -> str:
 
 
 def _box(row: Row) -> Box | None:
-    if not any(row[corner] for corner in _CORNERS):
+    if all(row[corner].casefold() in ("", "na", "nan") for corner in _CORNERS):
         return None
     x0, y0, x1, y1 = (round(row.number(corner)) for corner in _CORNERS)
     if not (0 <= x0 < x1 and 0 <= y0 < y1):

@@ -37,9 +37,10 @@ def _vessel(one: Judged) -> Image.Image:
     """Around the box that the backend found, which shows too when it looked in the wrong place."""
     photo = read_photo(one.example.image.read_bytes())
     image = Image.fromarray(photo.pixels)
-    if one.verdict.box is None:
+    box = one.verdict.box or one.example.box
+    if box is None:
         return image
-    x0, y0, x1, y1 = (round(edge * image.width / photo.width) for edge in one.verdict.box)
+    x0, y0, x1, y1 = (round(edge * image.width / photo.width) for edge in box)
     margin = max(x1 - x0, y1 - y0) // 8 + 1
     left, top = max(0, x0 - margin), max(0, y0 - margin)
     return image.crop((left, top, min(image.width, x1 + margin), min(image.height, y1 + margin)))
