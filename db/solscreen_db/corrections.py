@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from sqlalchemy import select
 from sqlalchemy.orm import aliased
@@ -48,6 +49,7 @@ def stored_frames(store: Store, run_id: str) -> list[StoredFrame]:
         steps = session.scalars(select(Step).filter_by(run_id=run_id))
         outcomes = {step.number: State(step.state) for step in steps if step.state}
         for frame, verdict, image, checked in session.execute(judged):
+            assert frame.step is not None and frame.stirred_s is not None
             box = (verdict.x0, verdict.y0, verdict.x1, verdict.y1)
             same_step = frames and frames[-1].step == frame.step
             frames.append(
@@ -60,7 +62,7 @@ def stored_frames(store: Store, run_id: str) -> list[StoredFrame]:
                     checked=store.home.images / checked if checked else None,
                     state=State(verdict.state),
                     detail=verdict.detail,
-                    box=None if None in box else box,
+                    box=None if None in box else cast(Box, box),
                     step_state=outcomes.get(frame.step),
                     correction=latest.get(frame.id),
                 )

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast, get_args
+from typing import get_args
 
 from solscreen.errors import BadInput
 from solscreen.tables import Row, read_table
@@ -61,7 +61,7 @@ def label_named(text: str) -> Label:
     word = unicodedata.normalize("NFKC", text).casefold().strip(". ")
     if word not in LABELS:
         raise BadInput(f"the label {text!r} is not one of {', '.join(LABELS)}")
-    return cast(Label, word)
+    return word
 
 
 def require_both_classes(examples: Sequence[Example]) -> None:
