@@ -1,14 +1,17 @@
-"""A solid dissolving in a stirred vial."""
+"""A solid dissolving in a stirred vial or flask."""
 
 import io
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from PIL import Image
 
 from solscreen.bench.devices import Background
 from solscreen.rendering.contents import WHITE, Colour, Contents
+
+if TYPE_CHECKING:
+    from solscreen.rendering.paint import Pixels
 
 Vessel = Literal["vial", "flask"]
 
@@ -82,15 +85,26 @@ class Vial:
             self.dissolved_mg = min(mass, self.dissolved_mg + gain)
 
     def photograph(self) -> bytes:
-        from solscreen.rendering.render import render
-        from solscreen.rendering.scene import bench_scene
-
         self.photographs += 1
-        noise_seed = self.seed * 1_000_003 + self.photographs
-        pixels = render(bench_scene(self.seed), self._contents(), noise_seed).pixels
         file = io.BytesIO()
+        pixels = self._render(noise_seed=self.seed * 1_000_003 + self.photographs)
         Image.fromarray(pixels).save(file, "JPEG", quality=90)
         return file.getvalue()
+
+    def _render(self, noise_seed: int) -> "Pixels":
+        # Imported late, so that planning a run does not load OpenCV.
+        from solscreen.rendering import render, scene
+        from solscreen.rendering.flask import render as flask_render
+        from solscreen.rendering.flask import scene as flask_scene
+
+        if self.vessel == "vial":
+            return render.render(scene.bench_scene(self.seed), self._contents(), noise_seed).pixels
+        return flask_render.render(
+            flask_scene.bench_scene(self.seed),
+            self._contents(),
+            checked=self.background == "checked",
+            noise_seed=noise_seed,
+        )
 
     def _contents(self) -> Contents:
         strength = -math.expm1(-self.dissolved_mg / max(self.liquid_ml, 1e-6) / _COLOUR_MG_ML)

@@ -1,0 +1,1 @@
+"""A round flask on a tablet, seen from above against the screen's light."""
