@@ -1,7 +1,10 @@
 """Whoever watches a run and answers its questions."""
 
+import math
+import time
+
 from solscreen.titration.history import Step
-from solscreen.titration.questions import Question
+from solscreen.titration.questions import Question, Topic
 from solscreen.titration.verdict import State
 
 
@@ -22,4 +25,26 @@ class Attendant:
 
     def reply(self, wait_s: float) -> str | None:
         """What was typed since `show`, waiting at most this long."""
+        return None
+
+
+class Elsewhere(Attendant):
+    """Somebody who may answer through the database, from the hook or another terminal.
+
+    If the backend stays unsure and no word comes in time, there is no operator at hand after all,
+    and the run may end with the bounds so far. Any other question must have its answer.
+    """
+
+    def __init__(self, patience_s: float = math.inf) -> None:
+        self.at_hand = True
+        self._patience_s = patience_s
+        self._deadline = math.inf
+
+    def show(self, question: Question) -> None:
+        wait_s = self._patience_s if question.topic is Topic.UNSURE else math.inf
+        self._deadline = time.monotonic() + wait_s
+
+    def reply(self, wait_s: float) -> str | None:
+        time.sleep(wait_s)
+        self.at_hand = time.monotonic() < self._deadline
         return None

@@ -1,6 +1,6 @@
 """Cancelling a run and stopping a bench, from any process."""
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 from solscreen.bench.bench import Stopped
 from solscreen.bench.config import BenchConfig
@@ -8,12 +8,14 @@ from solscreen.bench.configured import configured_bench
 from solscreen.errors import SolscreenError
 from solscreen.home import Home
 from solscreen.titration.status import FINAL, Status
-from solscreen_db import runs
+from solscreen_db import jobs, runs
 from solscreen_db.locks import Busy, Locks
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
+from solscreen_flows import remote
 from solscreen_flows.benches import bench_config, is_configured
 from solscreen_flows.halt import Hold
+from solscreen_flows.server_settings import is_remote
 
 _HANDOVER_S = 10.0
 
@@ -21,6 +23,12 @@ _HANDOVER_S = 10.0
 def cancel(store: Store, run_id: str, *, wait_s: float = _HANDOVER_S) -> None:
     """A live run stops itself, and this waits for that. Any other is ended here."""
     runs.change(store, run_id, cancel_requested=True)
+    run = runs.find(store, run_id)
+    if run.started_at and is_remote(store.home, run.bench) and jobs.of(store, run_id):
+        # Its worker can see to the devices, which this computer cannot.
+        remote.await_worker(
+            store, run.bench, lambda: runs.find(store, run_id).status in FINAL, wait_s
+        )
     with suppress(Busy), store.locks.run(run_id, wait_s=wait_s):
         run = runs.find(store, run_id)
         if run.status not in FINAL:
@@ -32,6 +40,8 @@ def _tidy_bench(store: Store, run: Run) -> str | None:
     """A process that was killed may have left the stirrer on."""
     if not is_configured(run) or run.started_at is None:
         return None
+    if is_remote(store.home, run.bench):
+        return f"Check {run.bench} by hand: its worker was not there to stop the devices."
     try:
         with store.locks.bench(run.bench, wait_s=0):
             stops = _stop_devices(store.home, bench_config(store.home, run))
@@ -44,11 +54,18 @@ def _tidy_bench(store: Store, run: Run) -> str | None:
 
 
 def emergency_stop(home: Home, bench: BenchConfig) -> list[Stopped]:
-    """Hold the bench and stop each device. It needs no database.
+    """Hold the bench and stop each device. At the bench, it needs no database.
 
     A live run sees the hold within its next wait, stops the devices through the ports that it
     has open, and lets go of them. If it does not, they are tried from here all the same.
     """
+    if is_remote(home, bench.name):
+        Hold(home, bench.name).reset()  # Only the hold at the bench counts.
+        try:
+            with closing(Store(home)) as store:
+                return remote.stop(store, bench.name)
+        except SolscreenError as error:
+            return [Stopped("bench", False, f"it is on another computer. {error}")]
     held = []
     try:
         Hold(home, bench.name).set()

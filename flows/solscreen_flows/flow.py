@@ -11,19 +11,22 @@ from uuid import UUID
 from prefect import flow, get_client, get_run_logger, tags, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State
+from prefect.context import TagsContext
 from prefect.runtime import flow_run
-from prefect.states import Cancelled, Completed, Failed
 
 from solscreen.errors import SolscreenError
 from solscreen.home import Home
 from solscreen.titration.status import Status
-from solscreen_db import runs
+from solscreen_db import jobs, runs
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
+from solscreen_flows.artifacts import Artifacts, ending_of, tags_of, title_of
 from solscreen_flows.execute import Surroundings, execute
 from solscreen_flows.loop import TaskKind
+from solscreen_flows.turn import is_due, take_turn
 
-_CANCEL_POLL_S = 2.0
+_POLL_S = 2.0
+_LAST_WORD_S = 30.0
 
 # Flow parameters go to the server as JSON, so live objects travel beside them.
 _lent: ContextVar[tuple[Store, Surroundings] | None] = ContextVar("lent", default=None)
@@ -43,33 +46,36 @@ _TASKS = {
 
 
 def _as_task(kind: TaskKind, label: str, work: Callable[[], Any]) -> Any:
-    return _TASKS[kind](label, work)
+    # A task with tags first asks the server for leave to run, and fails if the server is lost.
+    with TagsContext():
+        return _TASKS[kind](label, work)
 
 
 @flow(name="titration", flow_run_name="{title}", retries=0, persist_result=False)
 def titration(run_id: str, title: str) -> State[Any]:
     """Carry a stored run on from wherever it stands. For one that has ended, nothing happens."""
-    store, surroundings = _lent.get() or (Store(Home()), Surroundings())
-    runs.change(store, run_id, prefect_flow_run_id=flow_run.id)
-    with _watching_for_cancel(UUID(flow_run.id), surroundings.cancelled):
-        execute(store, run_id, replace(surroundings, perform=_as_task))
+    lent = _lent.get()
+    store, surroundings = lent or (Store(Home()), Surroundings())
+    if lent or is_due(store, run_id):
+        runs.change(store, run_id, prefect_flow_run_id=flow_run.id)
+        with _in_touch_with_prefect(store, run_id, surroundings.cancelled):
+            (execute if lent else take_turn)(store, run_id, replace(surroundings, perform=_as_task))
     run = runs.find(store, run_id)
-    get_run_logger().info("Run %s is %s. %s", run.id, run.status, run.message)
-    ending = {Status.COMPLETED: Completed, Status.CANCELLED: Cancelled}.get(
-        Status(run.status), Failed
-    )
-    return ending(message=run.message)
+    get_run_logger().info("Run %s is %s. %s", run.id, run.status, run.message or "")
+    return ending_of(run)
 
 
 def run_flow(store: Store, run: Run, surroundings: Surroundings) -> None:
     """Run the flow in this process. How it went is in the store."""
+    jobs.change(store, run.id, in_flight=False, pause_requested=False)
+    before = runs.find(store, run.id).prefect_flow_run_id
     token = _lent.set((store, surroundings))
-    title = f"{run.solute.name} in {run.solvent.name} ({run.source}, {run.id})"
     try:
-        with tags(f"bench:{run.bench}", run.source):
-            state = titration(run.id, title, return_state=True)
+        with tags(*tags_of(run)):
+            state = titration(run.id, title_of(run), return_state=True)
     except Exception as error:
-        if runs.find(store, run.id).status == Status.QUEUED:
+        after = runs.find(store, run.id)
+        if after.prefect_flow_run_id == before or after.status == Status.QUEUED:
             raise SolscreenError(f"Prefect could not start run {run.id}: {error!r}") from error
         surroundings.attendant.tell("Prefect's server was lost, so its view of this run is stale.")
         return
@@ -80,20 +86,27 @@ def run_flow(store: Store, run: Run, surroundings: Surroundings) -> None:
 
 
 @contextmanager
-def _watching_for_cancel(flow_run_id: UUID, cancelled: threading.Event) -> Iterator[None]:
-    """Prefect does not interrupt a flow that was called directly, so ask it."""
+def _in_touch_with_prefect(store: Store, run_id: str, cancelled: threading.Event) -> Iterator[None]:
+    """In a thread of its own, so that a slow or lost server cannot hold up the bench."""
     over = threading.Event()
-    client = get_client(sync_client=True)
+    client, flow_run_id = get_client(sync_client=True), UUID(flow_run.id)
+    artifacts = Artifacts(client, flow_run_id, store, run_id)
 
-    def watch() -> None:
-        while not over.wait(_CANCEL_POLL_S):
-            with suppress(Exception):  # A lost server must not disturb the titration.
+    def keep_in_touch() -> None:
+        while not over.wait(_POLL_S):
+            with suppress(Exception):
+                # Prefect does not interrupt a flow that was called directly, so ask it.
                 state = client.read_flow_run(flow_run_id).state
                 if state and (state.is_cancelling() or state.is_cancelled()):
                     cancelled.set()
+                artifacts.bring_up_to_date()
+        with suppress(Exception):
+            artifacts.bring_up_to_date()
 
-    threading.Thread(target=watch, name="prefect-cancel", daemon=True).start()
+    thread = threading.Thread(target=keep_in_touch, name="prefect", daemon=True)
+    thread.start()
     try:
         yield
     finally:
         over.set()
+    thread.join(_LAST_WORD_S)

@@ -1,21 +1,32 @@
-"""A Prefect API on a free loopback port, which it prints. It stops when its input closes."""
+"""A Prefect server, which prints its port and stops when its input closes.
+
+Its arguments are `api` or `ui`, the address to listen on, and the ports to try in turn.
+"""
 
 import os
 import socket
 import sys
 import threading
 import time
+from pathlib import Path
+
+from filelock import FileLock
 
 _FLUSH_S = 1
 _LAST_CHANCE_S = 10
 
 
 def main() -> None:
-    listener = socket.create_server(("127.0.0.1", 0))
-    print(listener.getsockname()[1], flush=True)
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    kind, host, *ports = sys.argv[1:]
     stop = threading.Event()
     threading.Thread(target=_stop_with_parent, args=(stop,), daemon=True).start()
+    # The server of a `serve` that was killed keeps its port for a few seconds more.
+    turn = FileLock(Path(os.environ["PREFECT_HOME"]) / "ui.lock")
+    if kind == "ui":
+        turn.acquire(timeout=2 * _LAST_CHANCE_S)
+    listener = listen(host, [int(port) for port in ports])
+    print(listener.getsockname()[1], flush=True)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
     # In batches, the record of task runs keeps up with a simulated titration.
     os.environ.setdefault("PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE", "200")
@@ -23,9 +34,8 @@ def main() -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    server = uvicorn.Server(
-        uvicorn.Config(create_app(ephemeral=True, final=True), log_level="error")
-    )
+    app = create_app(ephemeral=kind == "api", final=True)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2))
     serving = threading.Thread(target=server.run, args=([listener],))
     serving.start()
     while serving.is_alive() and not stop.wait(0.2):
@@ -34,6 +44,17 @@ def main() -> None:
     server.should_exit = True
     serving.join()
     os._exit(0)
+
+
+def listen(host: str, ports: list[int]) -> socket.socket:
+    """On the first of the ports that is free."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, ports[0]), family=family)
+    except OSError:
+        if len(ports) == 1:
+            raise
+        return listen(host, ports[1:])
 
 
 def _stop_with_parent(stop: threading.Event) -> None:

@@ -1,13 +1,13 @@
 """Gets Prefect ready for a command: quiet, private, and with a server to talk to."""
 
+import json
 import os
 import secrets
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import httpx
@@ -15,6 +15,7 @@ import httpx
 from solscreen.errors import SolscreenError
 from solscreen.home import Home
 from solscreen_db.locks import Locks
+from solscreen_flows.credentials import write_privately
 
 _START_S = 180
 
@@ -33,6 +34,7 @@ def configure_prefect(home: Home) -> None:
     os.environ.update(_PRIVATE)
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_CLIENT_MAX_RETRIES", "2")
+    os.environ.setdefault("PREFECT_API_REQUEST_TIMEOUT", "30")
     if "PREFECT_HOME" not in os.environ:
         os.environ["PREFECT_HOME"] = str(home.prefect)
         # A server that was chosen with `prefect config set` still counts.
@@ -41,87 +43,159 @@ def configure_prefect(home: Home) -> None:
     home.prefect.mkdir(parents=True, exist_ok=True)
 
 
+def configured_url(home: Home) -> str | None:
+    configure_prefect(home)
+    from prefect.settings import get_current_settings
+
+    return get_current_settings().api.url
+
+
 @contextmanager
 def prefect_api(home: Home) -> Iterator[Callable[[], None]]:
-    """Use the configured server, or else start one that lives as long as this block.
+    """Use the configured server, or that of `serve`, or start one that lives as long as this block.
 
     It yields at once, so that other start-up can overlap. Call what it yields before a flow.
     """
-    configure_prefect(home)
-    from prefect.settings import get_current_settings, temporary_settings
+    if configured_url(home):
+        yield check_server
+    elif Locks(home.locks).is_held("served-prefect"):
+        with _talking_to(*json.loads(_served_file(home).read_bytes())):
+            yield check_server
+    else:
+        with ExitStack() as stack, _starting(home) as starting:
+            server = stack.enter_context(closing(OwnServer(home, "api", "127.0.0.1", [0])))
+            stack.enter_context(_talking_to(server.api_url, server.password))
 
-    if configured := get_current_settings().api.url:
-        yield partial(_check_configured, configured)
-        return
-    with ExitStack() as stack, ExitStack() as starting:
-        # Two servers must not both set up Prefect's database.
-        busy = "Another command is still starting Prefect."
-        starting.enter_context(Locks(home.locks).hold("prefect", wait_s=_START_S, busy=busy))
-        password = f"solscreen:{secrets.token_urlsafe()}"
-        log = home.prefect / "server.log"
-        server, url = stack.enter_context(_own_server(password, log))
-        stack.enter_context(
-            temporary_settings({"api.url": url, "api.auth_string": password})  # type: ignore[dict-item]
-        )
-        stack.callback(_send_last_events)
+            def wait() -> None:
+                server.wait_until_ready()
+                starting.close()
 
-        def wait() -> None:
-            _wait_for(server, url, log)
-            starting.close()
-
-        yield wait
+            yield wait
 
 
 @contextmanager
-def _own_server(password: str, log: Path) -> Iterator[tuple["subprocess.Popen[bytes]", str]]:
+def prefect_with_ui(
+    home: Home, host: str, ports: Sequence[int], password: str
+) -> Iterator["OwnServer"]:
+    """A server that other commands in this home use too."""
+    with ExitStack() as stack:
+        with _starting(home):
+            server = stack.enter_context(closing(OwnServer(home, "ui", host, ports, password)))
+            server.wait_until_ready()
+        write_privately(_served_file(home), json.dumps([server.api_url, password]))
+        stack.callback(_served_file(home).unlink)
+        stack.enter_context(Locks(home.locks).hold("served-prefect", busy="It is served already."))
+        stack.enter_context(_talking_to(server.api_url, password))
+        yield server
+
+
+class OwnServer:
     """Unlike Prefect's temporary server, it ends with us even after `kill -9`."""
-    os.environ["NO_PROXY"] = os.environ["no_proxy"] = (
-        f"127.0.0.1,{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}"
-    )
-    with log.open("wb") as errors:
-        server = subprocess.Popen(
-            [sys.executable, "-P", "-m", "solscreen_flows.prefect_server"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            env=os.environ | {"PREFECT_SERVER_API_AUTH_STRING": password},
-            # Ctrl-C is for us: the server must stay to hear how the flow ended.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-    with server:  # Leaving closes its input, which is its cue to stop, and waits for it.
-        assert server.stdout
-        yield server, f"http://127.0.0.1:{server.stdout.readline().decode().strip()}/api"
+
+    def __init__(
+        self, home: Home, kind: str, host: str, ports: Sequence[int], password: str | None = None
+    ) -> None:
+        self.password = password or f"solscreen:{secrets.token_urlsafe()}"
+        self._log = home.prefect / f"{kind}.log"
+        self._command = [sys.executable, "-P", "-m", "solscreen_flows.prefect_server", kind, host]
+        self._settings = {
+            "PREFECT_SERVER_API_AUTH_STRING": self.password,
+            "PREFECT_SERVER_UI_API_URL": "/api",
+            "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home.prefect / "ui"),
+            "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
+        }
+        self._log.unlink(missing_ok=True)
+        self.port = self._start(ports)
+        own_address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        self.api_url = str(httpx.URL(scheme="http", host=own_address, port=self.port, path="/api"))
+
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + _START_S
+        with httpx.Client(trust_env=False, timeout=2) as client:
+            while self._process.poll() is None and time.monotonic() < deadline:
+                try:
+                    if client.get(f"{self.api_url}/health").is_success:
+                        return
+                except httpx.TransportError:
+                    pass
+                time.sleep(0.1)
+        raise SolscreenError(f"Prefect's server did not start. Its log is {self._log}.")
+
+    def restart_if_dead(self) -> bool:
+        if self._process.poll() is None:
+            return False
+        self.close()
+        self._start([self.port])
+        return True
+
+    def close(self) -> None:
+        with self._process:  # Leaving closes its input, which is its cue to stop, and waits.
+            pass
+
+    def _start(self, ports: Sequence[int]) -> int:
+        with self._log.open("ab") as errors:
+            self._process = subprocess.Popen(
+                [*self._command, *map(str, ports)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env=os.environ | self._settings,
+                # Ctrl-C is for us: the server must stay to hear how the flow ended.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+        assert self._process.stdout
+        if port := self._process.stdout.readline():
+            return int(port)
+        self.close()
+        raise SolscreenError(f"Prefect's server cannot use port {ports[0]}; see {self._log}.")
 
 
-def _wait_for(server: "subprocess.Popen[bytes]", url: str, log: Path) -> None:
-    deadline = time.monotonic() + _START_S
-    with httpx.Client(trust_env=False, timeout=2) as client:
-        while server.poll() is None and time.monotonic() < deadline:
-            try:
-                if client.get(f"{url}/health").is_success:
-                    return
-            except httpx.TransportError:
-                pass
-            time.sleep(0.1)
-    raise SolscreenError(f"Prefect's server did not start. Its log is {log}.")
-
-
-def _check_configured(url: str) -> None:
+def check_server() -> None:
     from prefect import get_client
 
-    with get_client(sync_client=True) as client:
-        if error := client.api_healthcheck():
-            shown = httpx.URL(url).copy_with(userinfo=b"")
+    client = get_client(sync_client=True)
+    shown = client.api_url.copy_with(userinfo=b"")
+    try:
+        with client:
+            client.read_work_pools(limit=1)
+    except (httpx.HTTPError, RuntimeError) as error:
+        cause = error.__cause__ if isinstance(error, RuntimeError) else error
+        if isinstance(cause, httpx.HTTPStatusError) and cause.response.status_code == 401:
             raise SolscreenError(
-                f"The Prefect server at {shown} does not answer ({type(error).__name__}). Start "
-                "it, or unset PREFECT_API_URL to run without it."
-            )
+                "The Prefect server refuses the password. Set PREFECT_API_AUTH_STRING; for that of "
+                "`solscreen serve`, `solscreen credentials` prints it."
+            ) from error
+        raise SolscreenError(
+            f"The Prefect server at {shown} does not answer ({type(cause).__name__}). Start it, or "
+            "unset PREFECT_API_URL to run without it."
+        ) from error
 
 
-def _send_last_events() -> None:
+@contextmanager
+def _starting(home: Home) -> Iterator[ExitStack]:
+    """Two servers must not both set up Prefect's database."""
+    with ExitStack() as lock:
+        busy = "Another command is still starting Prefect."
+        lock.enter_context(Locks(home.locks).hold("prefect", wait_s=_START_S, busy=busy))
+        yield lock
+
+
+@contextmanager
+def _talking_to(url: str, password: str) -> Iterator[None]:
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
+    from prefect.settings import temporary_settings
 
-    EventsWorker.drain_all(timeout=10)
-    APILogWorker.drain_all(timeout=10)
+    direct = f"{httpx.URL(url).host},{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}"
+    os.environ["NO_PROXY"] = os.environ["no_proxy"] = direct
+    with temporary_settings({"api.url": url, "api.auth_string": password}):  # type: ignore[dict-item]
+        try:
+            yield
+        finally:
+            EventsWorker.drain_all(timeout=10)
+            APILogWorker.drain_all(timeout=10)
+
+
+def _served_file(home: Home) -> Path:
+    return home.prefect / "served.json"

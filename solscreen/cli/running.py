@@ -1,32 +1,45 @@
-"""Runs a flow in this process, with the terminal in attendance."""
+"""Runs a flow in this process, or follows it in a server's queue, with the terminal attending."""
 
 import signal
 from contextlib import suppress
 
 import typer
 
+from solscreen.bench.config import load_config
 from solscreen.cli.describe import heading
 from solscreen.cli.terminal import Terminal
+from solscreen.cli.weighing import with_weighed_mass
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
 from solscreen.titration.status import FINAL, Status
-from solscreen_db import runs
+from solscreen_db import jobs, runs
 from solscreen_db.locks import Busy, Locks
 from solscreen_db.records import read_run
+from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
-from solscreen_flows.benches import bench_config, is_configured
-from solscreen_flows.execute import Surroundings, backend_of
+from solscreen_flows import holding, queueing
+from solscreen_flows.benches import backend_of, bench_config, is_configured
+from solscreen_flows.execute import Surroundings
+from solscreen_flows.following import follow
 from solscreen_flows.halt import Hold
-from solscreen_flows.plan import plan_run
+from solscreen_flows.plan import choose_bench, plan_run
 from solscreen_flows.prefect_setup import prefect_api
+from solscreen_flows.preflight import check_ready
 from solscreen_flows.request import TitrationRequest
+from solscreen_flows.server_settings import is_remote
 
 
 def start(request: TitrationRequest) -> tuple[Store, str]:
     home = Home()
-    run = plan_run(home, request)
-    return _run(home, run, new=True), run.id
+    _treat_signals_as_ctrl_c()
+    with Terminal() as terminal:
+        bench = choose_bench(load_config(home.config_file), request)
+        if bench and not is_remote(home, bench.name):
+            request = with_weighed_mass(home, request, terminal)
+        run = plan_run(home, request)
+        go = _join_queue if queueing.goes_by_queue(home, run.bench) else _run_here
+        return go(home, run, terminal, new=True), run.id
 
 
 def carry_on(run_id: str, answer: str | None) -> tuple[Store, str]:
@@ -38,44 +51,70 @@ def carry_on(run_id: str, answer: str | None) -> tuple[Store, str]:
         return store, run.id
     if answer is not None:
         runs.answer(store, run.id, answer)
+    by_queue = queueing.goes_by_queue(store.home, run.bench)
     try:
-        with store.locks.run(run.id):
-            pass
+        if not (by_queue and jobs.of(store, run.id)):
+            with store.locks.run(run.id):
+                pass
     except Busy:
         if answer is None:
             raise
         typer.echo(f"Run {run.id} has its answer, and goes on in its own process.", err=True)
         raise typer.Exit from None
-    return _run(store.home, run, new=False), run.id
-
-
-def _run(home: Home, run: Run, *, new: bool) -> Store:
-    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), signal.default_int_handler)
+    _treat_signals_as_ctrl_c()
     with Terminal() as terminal:
-        if is_configured(run):
-            _check_bench_is_free(home, run, terminal)
-        terminal.tell("Loading the model and starting Prefect...")
-        with prefect_api(home) as wait_for_prefect:
-            backend = backend_of(run)
-            store = Store(home)
-            from solscreen_flows.flow import run_flow
+        go = _join_queue if by_queue else _run_here
+        return go(store.home, run, terminal, new=False), run.id
 
-            wait_for_prefect()
-            if new:
-                runs.create(store, run)
-            terminal.tell(heading(read_run(store, run.id)))
-            with suppress(KeyboardInterrupt):  # The run has recorded it.
-                run_flow(store, run, Surroundings(terminal, backend))
+
+def _run_here(home: Home, run: Run, terminal: Terminal, *, new: bool) -> Store:
+    Hold(home, run.bench).refuse_if_set()
+    if is_configured(run):
+        _check_bench_is_free(home, run, terminal)
+    terminal.tell("Loading the model and starting Prefect...")
+    with prefect_api(home) as wait_for_prefect:
+        backend = backend_of(run)
+        if new:
+            check_ready(home, run, backend)
+        store = Store(home)
+        from solscreen_flows.flow import run_flow
+
+        wait_for_prefect()
+        if new:
+            runs.create(store, run)
+        terminal.tell(heading(read_run(store, run.id)))
+        with suppress(KeyboardInterrupt):  # The run has recorded it.
+            run_flow(store, run, Surroundings(terminal, backend))
+    return store
+
+
+def _join_queue(home: Home, run: Run, terminal: Terminal, *, new: bool) -> Store:
+    store = Store(home)
+    holding.refuse_if_held(store, run.bench)
+    if new:
+        # Behind other runs, the devices are checked when its turn comes.
+        if not is_remote(home, run.bench) and not jobs.open_on(store, run.bench):
+            with suppress(Busy):
+                check_ready(home, run)
+        runs.create(store, run, Job(run_id=run.id))
+    else:
+        queueing.resume(store, run.id)
+    terminal.tell(f"{heading(read_run(store, run.id))}\nThe server runs it; Ctrl-C stops it.")
+    with suppress(KeyboardInterrupt):
+        follow(store, run.id, terminal)
     return store
 
 
 def _check_bench_is_free(home: Home, run: Run, terminal: Terminal) -> None:
-    Hold(home, run.bench).refuse_if_set()
     with Locks(home.locks).bench(run.bench):
         pass
     config = bench_config(home, run)
     terminal.countdown = config.settings.clock_speed == 1
-    if config.by_person("pump", "hotplate", "camera", "arm") and not terminal.at_hand:
+    if queueing.needs_terminal(config) and not terminal.at_hand:
         raise SolscreenError(f"The bench {run.bench} needs a person: run this in a terminal.")
+
+
+def _treat_signals_as_ctrl_c() -> None:
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)

@@ -109,3 +109,6 @@ def _finish(store: "Store", run_id: str, as_json: bool, hoped_for: str) -> None:
 
 def _option(field: str) -> str:
     return "--" + field.removesuffix("_g_mol").replace("_", "-")
+
+
+COMMANDS = (run_titration, resume, cancel)

@@ -1,0 +1,66 @@
+"""The token, and the other secrets, which all follow from it."""
+
+import base64
+import hashlib
+import hmac
+import os
+import re
+import secrets
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from solscreen.errors import BadInput
+from solscreen.home import Home
+from solscreen_db.locks import Locks
+
+
+@dataclass(frozen=True)
+class Credentials:
+    token: str = field(repr=False)
+
+    @property
+    def prefect_password(self) -> str:
+        return f"solscreen:{self._derive('prefect').hex()[:32]}"
+
+    @property
+    def madsci_secret(self) -> str:
+        return self._derive("madsci").hex()[:32]
+
+    @property
+    def preview_key(self) -> str:
+        return self._derive("preview").hex()
+
+    @property
+    def webhook_key(self) -> bytes:
+        return self._derive("webhook")
+
+    @property
+    def webhook_secret(self) -> str:
+        """The key as Standard Webhooks libraries take it."""
+        return f"whsec_{base64.b64encode(self.webhook_key).decode()}"
+
+    def _derive(self, purpose: str) -> bytes:
+        return hmac.digest(self.token.encode(), purpose.encode(), hashlib.sha256)
+
+
+def load_credentials(home: Home) -> Credentials:
+    """From `SOLSCREEN_TOKEN`, or else from a file that is made on first use."""
+    token, origin = home.token, "SOLSCREEN_TOKEN"
+    if token is None:
+        file = home.home / "token"
+        with Locks(home.locks).hold("token", busy="Another process is making the token."):
+            if not file.exists():
+                write_privately(file, secrets.token_urlsafe())
+        token, origin = file.read_text("utf-8-sig", errors="replace"), str(file)
+    if not re.fullmatch(r"[!-~]+", token := token.strip()):
+        raise BadInput(f"{origin} must hold one word of ASCII letters, digits and punctuation.")
+    return Credentials(token)
+
+
+def write_privately(path: Path, text: str) -> None:
+    """Only its owner can read the file, from its first moment."""
+    handle, draft = tempfile.mkstemp(dir=path.parent)
+    with os.fdopen(handle, "w") as file:
+        file.write(text)
+    Path(draft).replace(path)

@@ -1,0 +1,45 @@
+"""The process that a worker starts for one flow run. It does not outlive the worker."""
+
+import os
+import runpy
+import signal
+import sys
+import threading
+import time
+
+from solscreen.home import Home
+from solscreen_db.locks import Locks
+from solscreen_flows.halt import worker_gone
+from solscreen_flows.turn import at_work
+
+ENTRYPOINT = "solscreen_flows.flow.titration"
+
+_TO_MAKE_SAFE_S = 60
+_TO_TELL_PREFECT_S = 5
+
+
+def main() -> None:
+    # Ctrl-C and a closed terminal are for the worker, which then stops this process in order.
+    for name in ("SIGINT", "SIGHUP", "SIGBREAK"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
+    threading.Thread(target=_end_with_worker, args=(sys.argv.pop(),), daemon=True).start()
+    # Set here, so that no deployment can make this process fetch or run other code.
+    os.environ["PREFECT__FLOW_ENTRYPOINT"] = ENTRYPOINT
+    runpy.run_module("prefect.engine", run_name="__main__")
+
+
+def _end_with_worker(lifeline: str) -> None:
+    locks = Locks(Home().locks)
+    while locks.is_held(lifeline):
+        time.sleep(0.1)
+    worker_gone.set()
+    deadline = time.monotonic() + _TO_MAKE_SAFE_S
+    while at_work.is_set() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    time.sleep(_TO_TELL_PREFECT_S)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

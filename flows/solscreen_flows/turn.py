@@ -1,0 +1,47 @@
+"""A queued run's turn at its bench, in the process that a worker has started for it."""
+
+import threading
+from dataclasses import replace
+
+from solscreen.titration.status import Status
+from solscreen_db import jobs, runs
+from solscreen_db.store import Store
+from solscreen_flows import queueing
+from solscreen_flows.attendant import Attendant, Elsewhere
+from solscreen_flows.benches import is_configured
+from solscreen_flows.execute import Surroundings, execute
+from solscreen_flows.halt import worker_gone
+
+at_work = threading.Event()
+"""While it is set, ending the process could leave a device on."""
+
+
+def is_due(store: Store, run_id: str) -> bool:
+    """Whatever Prefect says, only a run at the head of its queue in SQL may start."""
+    job = jobs.of(store, run_id)
+    return bool(job and job.run.status == Status.QUEUED and not queueing.obstacle(store, job))
+
+
+def take_turn(store: Store, run_id: str, surroundings: Surroundings) -> None:
+    run = runs.find(store, run_id)
+    # Nobody can put a simulated vial right, so there a question pauses the run at once.
+    attendant = Elsewhere(run.protocol["operator_wait_s"]) if is_configured(run) else Attendant()
+    surroundings = replace(surroundings, attendant=attendant)
+    jobs.change(store, run_id, in_flight=True)
+    at_work.set()
+    try:
+        execute(store, run_id, surroundings)
+        if is_configured(run) and not attendant.at_hand and _waits(store, run_id):
+            execute(store, run_id, surroundings)  # With none at hand, it now ends.
+    except Exception:
+        jobs.change(store, run_id, in_flight=False)
+        raise
+    finally:
+        at_work.clear()
+    # A signal skips this, so the run goes on when its worker can start it again.
+    if not worker_gone.is_set():
+        jobs.change(store, run_id, in_flight=False)
+
+
+def _waits(store: Store, run_id: str) -> bool:
+    return runs.find(store, run_id).status == Status.WAITING

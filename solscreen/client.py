@@ -1,0 +1,174 @@
+"""A blocking client for `solscreen serve`. It needs only httpx, and IvoryOS loads it as it is."""
+
+# IvoryOS reads annotations unevaluated, so there is no `from __future__ import annotations` here.
+
+import os
+import time
+import uuid
+from pathlib import Path
+from typing import Any, TypedDict, cast
+
+import httpx
+
+from solscreen.errors import SolscreenError
+
+_POLL_S = 1.0
+
+
+class Run(TypedDict):
+    """A run, flat, so that each value can be a column or feed an optimiser."""
+
+    id: str
+    status: str
+    source: str
+    solute: str
+    solvent: str
+    mass_mg: float
+    temperature_c: float
+    kind: str | None
+    low_mg_ml: float | None
+    high_mg_ml: float | None
+    usp_term: str | None
+    flags: str
+    message: str | None
+    warning: str | None
+    question: str | None
+    question_number: int | None
+
+
+class Refused(SolscreenError):
+    def __init__(self, status: int, message: str, fields: list[str]) -> None:
+        super().__init__(message)
+        self.status = status
+        self.fields = fields
+
+
+class Unreachable(SolscreenError):
+    pass
+
+
+class Solscreen:
+    def __init__(
+        self, url: str = "http://127.0.0.1:8000", token: str = "", patience_s: float = 120
+    ) -> None:
+        """The token defaults to `SOLSCREEN_TOKEN`. Runs outlast a server that is away this long."""
+        if not (token := token or os.environ.get("SOLSCREEN_TOKEN", "")):
+            raise SolscreenError("Give the token that `solscreen credentials` prints.")
+        headers = {"Authorization": f"Bearer {token.strip()}"}
+        self._http = httpx.Client(base_url=f"{url.rstrip('/')}/v1", headers=headers, timeout=120)
+        self._patience_s = patience_s
+
+    def titrate(
+        self,
+        solute: str,
+        solvent: str,
+        mass_mg: float,
+        temperature_c: float | None = None,
+        bench: str = "",
+        vial_id: str = "",
+    ) -> Run:
+        """Measure a solubility and wait for it. Raises unless the run completes."""
+        run = self.submit(solute, solvent, mass_mg, temperature_c, bench, vial_id)
+        run = self.wait(run["id"], through_questions=True)
+        if run["status"] != "completed":
+            raise SolscreenError(f"Run {run['id']} is {run['status']}. {run['message']}")
+        return run
+
+    def submit(
+        self,
+        solute: str,
+        solvent: str,
+        mass_mg: float,
+        temperature_c: float | None = None,
+        bench: str = "",
+        vial_id: str = "",
+        idempotency_key: str = "",
+        **more: Any,
+    ) -> Run:
+        """Queue a sample and return at once. `more` takes any other field of the request."""
+        body = {"solute": solute, "solvent": solvent, "mass_mg": mass_mg} | more
+        body |= {"temperature_c": temperature_c, "bench": bench or None, "vial_id": vial_id or None}
+        key = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
+        return _flat(self._keep_trying("POST", "titrations", json=body, headers=key))
+
+    def wait(self, run_id: str, timeout_s: float = 0, through_questions: bool = False) -> Run:
+        """Until the run has ended, is interrupted or has a question. 0 sets no time limit."""
+        deadline = time.monotonic() + timeout_s
+        while True:
+            run = self.details(run_id)
+            under_way = run["status"] in ("queued", "running", "waiting") or run["will_resume"]
+            if not under_way or (run["question"] and not through_questions):
+                return _flat(run)
+            if timeout_s and time.monotonic() >= deadline:
+                raise TimeoutError(f"Run {run_id} is still {run['status']}, and goes on.")
+            time.sleep(_POLL_S)
+
+    def get(self, run_id: str) -> Run:
+        return _flat(self.details(run_id))
+
+    def details(self, run_id: str) -> dict[str, Any]:
+        """The whole run, with its steps and every unit."""
+        return self._keep_trying("GET", f"titrations/{run_id}")
+
+    def answer(self, run_id: str, question_number: int, answer: str) -> Run:
+        body = {"number": question_number, "answer": answer}
+        return _flat(self._call("POST", f"titrations/{run_id}/answer", json=body))
+
+    def cancel(self, run_id: str) -> Run:
+        return _flat(self._call("POST", f"titrations/{run_id}/cancel"))
+
+    def resume(self, run_id: str) -> Run:
+        return _flat(self._call("POST", f"titrations/{run_id}/resume"))
+
+    def classify(self, image_path: str, backend: str = "default") -> dict[str, Any]:
+        """Judge one photograph."""
+        image = (Path(image_path).name, Path(image_path).read_bytes())
+        return self._call("POST", "classify", files={"image": image}, data={"backend": backend})
+
+    def stop_bench(self, bench: str) -> dict[str, Any]:
+        """The emergency stop. Raises if a device did not confirm."""
+        report = self._call("POST", f"benches/{bench}/stop")
+        faults = [f"{d['device']}: {d['detail']}" for d in report["devices"] if not d["confirmed"]]
+        if faults:
+            raise SolscreenError(f"Stop {bench} by hand. {'; '.join(faults)}")
+        return report
+
+    def reset_bench(self, bench: str) -> dict[str, Any]:
+        return self._call("POST", f"benches/{bench}/reset")
+
+    def _keep_trying(self, method: str, path: str, **options: Any) -> dict[str, Any]:
+        """For calls that are safe to repeat."""
+        deadline = time.monotonic() + self._patience_s
+        while True:
+            try:
+                return self._call(method, path, **options)
+            except Unreachable:
+                if time.monotonic() >= deadline:
+                    raise
+            time.sleep(_POLL_S)
+
+    def _call(self, method: str, path: str, **options: Any) -> dict[str, Any]:
+        where = self._http.base_url.netloc.decode()
+        try:
+            response = self._http.request(method, path, **options)
+        except httpx.TransportError as error:
+            raise Unreachable(f"solscreen at {where} does not answer: {error}") from error
+        if response.status_code in (502, 503, 504):
+            raise Unreachable(f"solscreen at {where} is unavailable: {response.text[:500]}")
+        try:
+            document = response.json()
+            if response.is_success:
+                return document
+            raise Refused(response.status_code, document["message"], document["fields"])
+        except (ValueError, KeyError, TypeError):
+            status = response.status_code
+            raise SolscreenError(f"{where} answers {status}, and not as solscreen would.") from None
+
+
+def _flat(run: dict[str, Any]) -> Run:
+    result, question = run["result"] or {}, run["question"] or {}
+    values = run | result | {"flags": " ".join(result.get("flags", ()))}
+    values |= {"question": question.get("text"), "question_number": question.get("number")}
+    if result.get("measured_c") is not None:
+        values["temperature_c"] = result["measured_c"]
+    return cast(Run, {key: values.get(key) for key in Run.__annotations__})

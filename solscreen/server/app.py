@@ -1,0 +1,46 @@
+"""The hook as an ASGI application. It only reads and writes rows; workers do the rest."""
+
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+from sqlalchemy import select
+
+from solscreen.errors import SolscreenError
+from solscreen.server import benches, events, images, madsci, titrations
+from solscreen.server.errors import Refusal, documented, handle_errors
+from solscreen.server.guard import Guard
+from solscreen.server.hub import Hub
+
+
+def create_app(hub: Hub) -> FastAPI:
+    app = FastAPI(
+        title="solscreen",
+        version=version("solscreen"),
+        summary="Measures solubility: submit a sample, go away, and be told the answer.",
+        docs_url=None,  # Those pages load their scripts from another host.
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.hub = hub
+    app.add_middleware(Guard, hub=hub)
+    handle_errors(app)
+    in_the_document = Depends(HTTPBearer(auto_error=False))  # `Guard` is what checks it.
+    for module in (titrations, events, images, benches):
+        responses = documented(401, 413, 422, 503)
+        app.include_router(module.router, dependencies=[in_the_document], responses=responses)
+    app.include_router(madsci.router)
+
+    @app.get("/healthz", responses=documented(503))
+    def health() -> dict[str, str]:
+        """200 once work can be accepted."""
+        if hub.stopping.is_set() or not hub.ready.is_set():
+            raise Refusal(503, "The server is starting or stopping.")
+        try:
+            with hub.store.session() as session:
+                session.execute(select(1))
+        except SolscreenError as error:  # Its message is not for those without the token.
+            raise Refusal(503, "The database does not answer.") from error
+        return {"status": "ok"}
+
+    return app

@@ -1,0 +1,99 @@
+"""One shape for every error."""
+
+import json
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from solscreen.errors import BadInput, SolscreenError
+from solscreen_db.locks import Busy
+from solscreen_db.runs import NotWaiting
+from solscreen_flows.request import TitrationRequest
+
+_KINDS = {
+    401: ("unauthorized", "The token is missing or wrong."),
+    404: ("not_found", "There is no such run, bench or image."),
+    405: ("wrong_method", "The address does not take this method."),
+    409: ("conflict", "The run or bench is not in a state for this."),
+    413: ("too_large", "The body is over the limit."),
+    422: ("invalid", "The request is faulty, and nothing was done."),
+    429: ("queue_full", "The bench's queue is full."),
+    500: ("internal", "An unforeseen fault."),
+    503: ("unavailable", "The database, a model or the server's configuration is at fault."),
+}
+
+
+class Error(BaseModel):
+    error: str = Field(examples=["invalid"])
+    message: str = Field(examples=["mass_mg: should be greater than 0."])
+    fields: list[str] = Field(examples=[["mass_mg"]], description="The request's faulty fields.")
+
+
+class Refusal(HTTPException):
+    def __init__(self, status: int, message: str, fields: Sequence[str] = ()) -> None:
+        super().__init__(status, message)
+        self.fields = fields
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": Error, "description": _KINDS[status][1]} for status in statuses}
+
+
+def error_response(
+    status: int, message: str, fields: Sequence[str] = (), headers: Mapping[str, str] | None = None
+) -> Response:
+    extra = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}}.get(status, {})
+    # Escaped to ASCII, since a message may quote text that is not valid Unicode.
+    body = json.dumps({"error": _KINDS[status][0], "message": message, "fields": list(fields)})
+    return Response(body, status, extra | dict(headers or {}), "application/json")
+
+
+def refusal_of(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, HTTPException):  # A body that cannot be parsed comes as 400.
+        return Refusal(error.status_code if error.status_code in _KINDS else 422, error.detail)
+    if isinstance(error, RequestValidationError):
+        return _invalid(error.errors())
+    if isinstance(error, Busy | NotWaiting):
+        return Refusal(409, str(error))
+    if isinstance(error, SolscreenError):
+        return Refusal(422 if isinstance(error, BadInput) else 503, str(error))
+    if isinstance(error, OSError):
+        return Refusal(503, f"The server cannot use its files: {error.strerror}.")
+    return Refusal(500, "An unforeseen fault occurred. The server's log has the details.")
+
+
+def handle_errors(app: FastAPI) -> None:
+    async def respond(request: Request, error: Exception) -> Response:
+        refusal = refusal_of(error)
+        headers = getattr(error, "headers", None)
+        return error_response(refusal.status_code, refusal.detail, refusal.fields, headers)
+
+    for kind in (HTTPException, RequestValidationError, SolscreenError, OSError, Exception):
+        app.add_exception_handler(kind, respond)
+
+
+def _invalid(faults: Sequence[Mapping[str, Any]]) -> Refusal:
+    """Each location starts with where the field came from: body, query, header or path."""
+    fields, texts = [], []
+    for fault in faults:
+        name = str(fault["loc"][1]) if len(fault["loc"]) > 1 else ""
+        text = fault["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
+        if fault["type"] == "json_invalid":
+            return Refusal(422, f"The body is not valid JSON, at character {name}.")
+        if not name:
+            return Refusal(422, "Send a JSON object, with Content-Type: application/json.")
+        if fault["type"] == "missing":
+            text = "is missing"
+        elif fault["type"] == "extra_forbidden":
+            close = get_close_matches(name, TitrationRequest.model_fields.keys() - {name}, n=1)
+            text = "is not a known field" + (f" (did you mean {close[0]}?)" if close else "")
+        fields.append(name)
+        texts.append(f"{name}: {text}")
+    return Refusal(422, "; ".join(texts) + ".", list(dict.fromkeys(fields)))

@@ -1,0 +1,61 @@
+"""What every route shares."""
+
+import re
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from solscreen.bench.config import REPLAY, SIMULATOR, load_config
+from solscreen.server.errors import Refusal
+from solscreen_db import runs
+from solscreen_db.runs import UnknownRun
+from solscreen_db.store import Store
+from solscreen_db.tables import Run
+from solscreen_flows.credentials import Credentials, load_credentials
+from solscreen_flows.queueing import queued_benches
+from solscreen_flows.server_settings import ServerSettings, server_settings
+
+
+@dataclass(frozen=True)
+class Hub:
+    store: Store
+    settings: ServerSettings
+    credentials: Credentials
+    benches: Sequence[str]
+    queued_benches: Sequence[str]
+    """Those that need no person at a terminal."""
+    stopping: threading.Event
+    ready: threading.Event = field(default_factory=threading.Event)
+
+    def run(self, run_id: str) -> Run:
+        """By its whole id: a program never means the start of one."""
+        try:
+            if re.fullmatch(r"\w+", run_id) and (run := runs.find(self.store, run_id)).id == run_id:
+                return run
+        except UnknownRun:
+            pass
+        raise Refusal(404, f"No run has the id {run_id!r}.")
+
+    def bench(self, name: str) -> str:
+        if name not in self.benches:
+            message = f"There is no bench {name!r}. This server has: {', '.join(self.benches)}."
+            raise Refusal(404, message, ["bench"])
+        return name
+
+
+def open_hub(store: Store, stopping: threading.Event) -> Hub:
+    config = load_config(store.home.config_file)
+    benches = [*config.benches, SIMULATOR, REPLAY]
+    credentials = load_credentials(store.home)
+    settings = server_settings(config)
+    return Hub(store, settings, credentials, benches, queued_benches(config), stopping)
+
+
+async def _hub(request: Request) -> Hub:
+    return request.app.state.hub
+
+
+TheHub = Annotated[Hub, Depends(_hub)]

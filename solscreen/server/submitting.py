@@ -1,0 +1,144 @@
+"""From a request over HTTP to a run in a queue, by the same checks as the command line's."""
+
+import hashlib
+import os
+import re
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, Field, field_validator
+
+from solscreen.bench.config import load_config
+from solscreen.errors import BadInput
+from solscreen.server.errors import Refusal
+from solscreen.server.hub import Hub
+from solscreen.server.webhooks import check_webhook_url
+from solscreen.titration.status import FINAL
+from solscreen_db import jobs, runs
+from solscreen_db.serving_tables import Job, Webhook
+from solscreen_db.tables import Run
+from solscreen_flows import holding
+from solscreen_flows.plan import plan_run
+from solscreen_flows.request import TitrationRequest
+
+# One server has the database, so this is enough to keep a key to one run and a queue to its limit.
+_one_at_a_time = threading.Lock()
+
+_QUOTED_AS = {"temperature_c": "{:g} °C", "mass_mg": "{:g} mg", "step_percent": "step_percent"}
+_LIKELIEST_FIRST = (
+    *("vial_id", "backend", "protocol", "sim_colour", "replay", "model"),
+    *("temperature_c", "mass_mg", "step_percent", "solvent", "solute"),
+)
+
+
+class Submission(TitrationRequest):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"solute": "caffeine", "solvent": "ethanol", "mass_mg": 50}]
+        }
+    )
+
+    webhook_url: str | None = Field(None, max_length=2000)
+    """Called when the run has ended. Its host must be in `server.webhook_hosts`."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_booleans(cls, value: Any) -> Any:
+        if isinstance(value, bool):
+            raise ValueError("must not be true or false")
+        return value
+
+
+def submit(hub: Hub, submission: Submission, key: str | None) -> str:
+    """The run's id. With a key that was seen before, that of the run that it made."""
+    canonical = ascii(sorted(submission.model_dump(exclude_none=True).items()))
+    digest = hashlib.sha256(canonical.encode()).hexdigest()
+    with _one_at_a_time:
+        if key and (earlier := jobs.with_key(hub.store, key)):
+            if earlier.request_sha256 != digest:
+                message = f"That Idempotency-Key made run {earlier.run_id}, from another request."
+                raise Refusal(409, message)
+            return earlier.run_id
+        try:
+            run = _plan(hub, submission)
+            check_has_queue(hub, run.bench)
+            holding.refuse_if_held(hub.store, run.bench)
+            _check_room(hub, run.bench)
+            job = Job(run_id=run.id, idempotency_key=key, request_sha256=digest)
+            url = submission.webhook_url
+            runs.create(hub.store, run, job, *([Webhook(run_id=run.id, url=url)] if url else []))
+        except BadInput as error:
+            raise _in_terms_of_fields(hub, submission, str(error)) from error
+    return run.id
+
+
+def check_has_queue(hub: Hub, bench: str) -> None:
+    if hub.bench(bench) not in hub.queued_benches:
+        raise Refusal(422, f"The bench {bench} needs a person: use it from a terminal.", ["bench"])
+
+
+def listed_folder(field: str, asked: Path | None, allowed: Sequence[Path]) -> Path | None:
+    """A client may name only what lies in the folders that the configuration lists."""
+    if asked is None:
+        return None
+    for root in allowed:
+        # By its spelling first: merely looking at \\host\share would make Windows log in there.
+        path = Path(os.path.normpath(root / asked))
+        if not path.is_relative_to(os.path.normpath(root)):
+            continue
+        with suppress(OSError):
+            if path.is_dir() and path.resolve().is_relative_to(root.resolve()):
+                return path
+    setting = f"server.{field}_folders"
+    raise Refusal(422, f"{field}: is not a folder within those that {setting} lists.", [field])
+
+
+def _plan(hub: Hub, submission: Submission) -> Run:
+    home, settings = hub.store.home, hub.settings
+    try:
+        load_config(home.config_file)
+    except BadInput as error:
+        raise Refusal(503, f"The server's configuration is faulty. {error}") from error
+    if submission.bench:
+        hub.bench(submission.bench)
+    if submission.webhook_url is not None:
+        check_webhook_url(submission.webhook_url, settings.webhook_hosts)
+    folders = {
+        "replay": listed_folder("replay", submission.replay, settings.replay_folders),
+        "model": listed_folder("model", submission.model, settings.model_folders),
+    }
+    return plan_run(home, submission.model_copy(update=folders))
+
+
+def _check_room(hub: Hub, bench: str) -> None:
+    unfinished = sum(job.run.status not in FINAL for job in jobs.open_on(hub.store, bench))
+    if unfinished >= hub.settings.queue_limit:
+        raise Refusal(429, f"The queue of {bench} is full, with {unfinished} runs.")
+
+
+def _in_terms_of_fields(hub: Hub, submission: Submission, message: str) -> Refusal:
+    """The planner's messages name a command-line option, or else quote the faulty value."""
+    fields = []
+
+    def as_field(option: re.Match[str]) -> str:
+        name = option[1].replace("-", "_")
+        if name == "sim":
+            fields.extend(n for n, value in submission if n.startswith("sim_") and value)
+            return "sim_"
+        if name in Submission.model_fields:
+            fields.append(name)
+            return name
+        return option[0]
+
+    message = re.sub(r"(?<![\w-])--([a-z-]+)", as_field, message)
+    quoted = (
+        name
+        for name in _LIKELIEST_FIRST
+        if (value := getattr(submission, name)) is not None
+        and _QUOTED_AS.get(name, "{}").format(value) in message
+    )
+    message = message.replace(str(hub.store.home.config_file), "The server's configuration")
+    return Refusal(422, message, list(dict.fromkeys(fields)) or [*quoted][:1])

@@ -1,0 +1,127 @@
+"""Submitting, reading and steering runs."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Response
+from pydantic import BaseModel, Field
+
+from solscreen.errors import BadInput
+from solscreen.server.errors import Refusal, documented
+from solscreen.server.hub import Hub, TheHub
+from solscreen.server.submitting import Submission, check_has_queue, submit
+from solscreen.titration.protocol import Frozen
+from solscreen.titration.status import FINAL, Source, Status
+from solscreen_db import jobs, runs
+from solscreen_db.records import RunRecord, RunSummary, list_runs, read_run
+from solscreen_db.serving_tables import Webhook
+from solscreen_db.tables import Run
+from solscreen_flows import control, holding, queueing
+from solscreen_flows.request import Name
+
+router = APIRouter(prefix="/v1/titrations", tags=["titrations"], responses=documented(404))
+
+
+class Filters(Frozen):
+    status: Status | None = None
+    source: Source | None = None
+    bench: Name | None = None
+    solute: Name | None = None
+    solvent: Name | None = None
+    vial_id: Name | None = None
+    limit: int = Field(50, ge=1, le=500)
+    after: Name | None = Field(None, description="The `next` of the page before.")
+
+
+class Page(BaseModel):
+    items: list[RunSummary]
+    next: str | None
+
+
+class Answer(Frozen, coerce_numbers_to_str=True):
+    answer: Name = Field(examples=["yes"])
+    number: int = Field(examples=[1], description="The question's, so that no other is answered.")
+
+
+class WebhookState(BaseModel, from_attributes=True):
+    attempts: int
+    delivered_at: datetime | None
+    due_at: datetime | None
+    fault: str | None
+
+
+@router.post("", status_code=202, responses=documented(409, 429))
+def submit_titration(
+    hub: TheHub,
+    submission: Submission,
+    response: Response,
+    idempotency_key: Annotated[str | None, Header(pattern=r"^[ -~]{1,255}$")] = None,
+) -> RunRecord:
+    """Queue a sample. The same key and body give the same run; another body gives 409."""
+    run_id = submit(hub, submission, idempotency_key)
+    response.headers["Location"] = f"{router.prefix}/{run_id}"
+    return read_run(hub.store, run_id)
+
+
+@router.get("")
+def list_titrations(hub: TheHub, filters: Annotated[Filters, Query()]) -> Page:
+    """Newest first. Runs that arrive meanwhile do not shift the pages."""
+    equal = filters.model_dump(mode="json", exclude={"limit", "after"})
+    after = hub.run(filters.after) if filters.after else None
+    found = list(list_runs(hub.store, limit=filters.limit + 1, after=after, **equal))
+    items = found[: filters.limit]
+    return Page(items=items, next=items[-1].id if len(found) > len(items) else None)
+
+
+@router.get("/{run_id}")
+def get_titration(hub: TheHub, run_id: str) -> RunRecord:
+    return read_run(hub.store, hub.run(run_id).id)
+
+
+@router.post("/{run_id}/cancel")
+def cancel_titration(hub: TheHub, run_id: str) -> RunRecord:
+    """End a run for good, with its bench safe and the bounds so far. An ended run stays as is."""
+    control.cancel(hub.store, hub.run(run_id).id)
+    return read_run(hub.store, run_id)
+
+
+@router.post("/{run_id}/resume", responses=documented(409))
+def resume_titration(hub: TheHub, run_id: str) -> RunRecord:
+    """Queue an interrupted run again. No dose is repeated."""
+    run = hub.run(run_id)
+    if run.status in (Status.FAILED, Status.CANCELLED):
+        raise Refusal(409, f"Run {run_id} has ended as {run.status}, and cannot be resumed.")
+    if run.status not in FINAL:
+        _resume(hub, run)
+    return read_run(hub.store, run_id)
+
+
+@router.post("/{run_id}/answer", responses=documented(409))
+def answer_question(hub: TheHub, run_id: str, answer: Answer) -> RunRecord:
+    """Answer the run's `question`; the run then goes on."""
+    run = hub.run(run_id)
+    try:
+        runs.answer(hub.store, run_id, answer.answer, number=answer.number)
+    except runs.NotWaiting:
+        raise
+    except BadInput as error:
+        raise Refusal(422, f"answer: {error}", ["answer"]) from error
+    if run.bench in hub.queued_benches and not jobs.of(hub.store, run_id):
+        queueing.resume(hub.store, run_id)  # It began in a terminal, which may have gone.
+    return read_run(hub.store, run_id)
+
+
+@router.get("/{run_id}/webhook")
+def get_webhook(hub: TheHub, run_id: str) -> WebhookState:
+    """How the calls to the run's `webhook_url` have gone."""
+    hub.run(run_id)
+    with hub.store.session() as session:
+        if webhook := session.get(Webhook, run_id):
+            return WebhookState.model_validate(webhook)
+    raise Refusal(404, f"Run {run_id} has no webhook.")
+
+
+def _resume(hub: Hub, run: Run) -> None:
+    check_has_queue(hub, run.bench)
+    holding.refuse_if_held(hub.store, run.bench)
+    queueing.resume(hub.store, run.id)
