@@ -5,20 +5,16 @@ from typing import Annotated
 
 import typer
 
-from solscreen.cli import browse, classify, titrate
+from solscreen.cli import bench, browse, classify, serve, titrate, training
+from solscreen.cli.many_values import ManyValues
 from solscreen.errors import BadInput, SolscreenError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for command in (
-    titrate.run_titration,
-    titrate.resume,
-    titrate.cancel,
-    browse.show,
-    browse.results,
-    classify.classify,
-):
-    app.command()(command)
+for module in (titrate, browse, classify, training, serve):
+    for command in module.COMMANDS:
+        app.command(cls=ManyValues)(command)
+app.add_typer(bench.app, name="bench")
 
 
 def _print_version(asked: bool) -> None:

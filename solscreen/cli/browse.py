@@ -92,3 +92,6 @@ def _print_table(runs: Iterable["RunSummary"], most: int) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
     if len(rows) > most:
         print(f"These are the newest {most}; --limit shows more.")
+
+
+COMMANDS = (show, results)
