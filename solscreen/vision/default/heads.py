@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, gelu
+from torch.nn.functional import dropout, gelu, normalize
 
 from solscreen.vision.backend import Pixels
 from solscreen.vision.default.backbone import WIDTH, Backbone
@@ -19,17 +19,34 @@ FOOT_PATCHES = FOOT_GRID[0] * FOOT_GRID[1]
 PATCHES = FOOT_PATCHES + BODY_GRID[0] * BODY_GRID[1]
 KEPT_PER_BLOCK = 96
 MEMBERS = 3
+PROTOTYPES = 96
 _HIDDEN = 48
 _POOLS = 6
 
 
-class LocatorHead(nn.Sequential):
-    """Two logits per patch: it lies on a vessel's body, and on the middle half of its width."""
+class LocatorHead(nn.Module):
+    prototypes: Tensor
+    """The mean patch of some of the vessels that it was fitted on, each of length 1."""
 
     def __init__(self) -> None:
-        super().__init__(
+        super().__init__()
+        self.layers = nn.Sequential(
             nn.Dropout(0.2), nn.Linear(WIDTH * len(LOCATOR_BLOCKS), 64), nn.GELU(), nn.Linear(64, 2)
         )
+        self.register_buffer("prototypes", torch.zeros(PROTOTYPES, WIDTH))
+
+    def forward(self, patches: Tensor) -> Tensor:
+        """Two logits per patch: it lies on a vessel's body, and on the middle half of its width."""
+        return self.layers(patches)
+
+    def likeness(self, vessel: Tensor) -> float:
+        """Up to 1. The layers never saw a dog, and may take it for a vial; this does not."""
+        return float((self.prototypes @ vessel).max())
+
+
+def signature(patches: Tensor) -> Tensor:
+    """What kind of thing these patches show, as one vector of length 1."""
+    return normalize(patches[:, -WIDTH:].float().mean(0), dim=0)
 
 
 def contents_patches(backbone: Backbone, views: Sequence[Sequence[Pixels]]) -> Tensor:
@@ -59,6 +76,8 @@ class Reading(NamedTuple):
     """Logit: no solid is in the vial."""
     dry: Tensor
     """Logit: too little liquid to judge."""
+    footless: Tensor
+    """Logit: the vial's foot is out of the view."""
     cloudy: Tensor
     """Logit: the solid is a haze, not grains or a bed."""
     amount: Tensor
@@ -90,16 +109,16 @@ class ContentsHead(nn.Module):
         self.attend_place = nn.Parameter(torch.zeros(PATCHES, _POOLS))
         self.maps = nn.Linear(_HIDDEN, 2)
         self.clear = nn.Linear(_POOLS * _HIDDEN, 1)
-        self.rest = nn.Sequential(nn.Linear(_POOLS * _HIDDEN, 64), nn.GELU(), nn.Linear(64, 3))
+        self.rest = nn.Sequential(nn.Linear(_POOLS * _HIDDEN, 64), nn.GELU(), nn.Linear(64, 4))
 
     def forward(self, patches: Tensor) -> Reading:
         hidden = gelu(self.embed(patches) + self.place)
         hidden = hidden + gelu(self.mix(hidden))
         weights = (self.attend(hidden) + 5 * self.attend_place).transpose(1, 2).softmax(-1)
         pooled = (weights @ hidden).flatten(1)
-        dry, cloudy, amount = self.rest(pooled).unbind(-1)
+        dry, footless, cloudy, amount = self.rest(pooled).unbind(-1)
         clear = self.clear(dropout(pooled, 0.2, self.training))[:, 0]
-        return Reading(clear, dry, cloudy, 3 * amount, self.maps(hidden), pooled)
+        return Reading(clear, dry, footless, cloudy, 3 * amount, self.maps(hidden), pooled)
 
 
 class Heads(nn.Module):

@@ -5,18 +5,20 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from solscreen.titration.verdict import Box
 from solscreen.vision.backend import Pixels
 from solscreen.vision.default import views
 from solscreen.vision.default.backbone import Backbone
-from solscreen.vision.default.heads import LOCATOR_BLOCKS, LocatorHead
+from solscreen.vision.default.heads import LOCATOR_BLOCKS, LocatorHead, signature
 from solscreen.vision.default.views import Region
 
 CLOSE_PATCHES = 200
 _MOST_CANDIDATES = 3
 _WORTH_A_LOOK = 0.25
-_SURE = 0.8
+_SURE = 0.72
+_LEAST_LIKENESS = 0.5
 _RIVAL_AREA = 0.35
 """A vessel that looks smaller than this, beside the largest, stands in the background."""
 _FINE = 8
@@ -27,6 +29,8 @@ _FINE = 8
 class Sighting:
     region: Region
     score: float
+    likeness: float
+    signature: Tensor
 
     @property
     def area(self) -> float:
@@ -56,12 +60,13 @@ class Locator:
     def find(self, pixels: Pixels) -> list[Sighting]:
         """The vessels in the foreground, largest first."""
         candidates = self._look(pixels, views.whole(pixels), wide_patches(pixels), _WORTH_A_LOOK)
-        candidates.sort(key=lambda seen: -seen.area * seen.score**4)
+        candidates.sort(key=lambda seen: -seen.area * (seen.score * seen.likeness) ** 4)
         sightings = [
             sighting
             for candidate in candidates[:_MOST_CANDIDATES]
+            if candidate.likeness >= _LEAST_LIKENESS / 2
             for sighting in self._look_closely(pixels, candidate)
-            if sighting.score >= _SURE
+            if sighting.score >= _SURE and sighting.likeness >= _LEAST_LIKENESS
         ]
         vessels: list[Sighting] = []
         for sighting in sorted(sightings, key=lambda seen: -seen.area):
@@ -84,17 +89,18 @@ class Locator:
 
     def _look(self, pixels: Pixels, region: Region, patches: int, least: float) -> list[Sighting]:
         view = views.overview(pixels, region, patches)
-        maps = self._head(self._backbone.patches([view], LOCATOR_BLOCKS)[0]).sigmoid().numpy()
+        grid = self._backbone.patches([view], LOCATOR_BLOCKS)[0]
+        maps = self._head(grid).sigmoid().numpy()
         fine = np.asarray(cv2.resize(maps, None, fx=_FINE, fy=_FINE), np.float32)
         left, top, right, bottom = region
         step_x, step_y = (right - left) / fine.shape[1], (bottom - top) / fine.shape[0]
-        return [
-            Sighting(
-                (left + x0 * step_x, top + y0 * step_y, left + x1 * step_x, top + y1 * step_y),
-                float(fine[y0:y1, x0:x1, 0].mean()),
-            )
-            for x0, y0, x1, y1 in boxes_in(fine[..., 0], fine[..., 1], least)
-        ]
+        sightings = []
+        for x0, y0, x1, y1 in boxes_in(fine[..., 0], fine[..., 1], least):
+            place = left + x0 * step_x, top + y0 * step_y, left + x1 * step_x, top + y1 * step_y
+            score = float(fine[y0:y1, x0:x1, 0].mean())
+            kind = signature(grid[_patches(y0, y1), _patches(x0, x1)].flatten(0, 1))
+            sightings.append(Sighting(place, score, self._head.likeness(kind), kind))
+        return sightings
 
 
 def boxes_in(body: NDArray[np.float32], middle: NDArray[np.float32], least: float) -> list[Box]:
@@ -114,6 +120,12 @@ def boxes_in(body: NDArray[np.float32], middle: NDArray[np.float32], least: floa
         if x1 > x0 and y1 > y0:
             boxes.append((x0, y0, x1, y1))
     return boxes
+
+
+def _patches(start: int, end: int) -> slice:
+    """Those that lie mostly between two fine steps; at least one."""
+    first = min(round(start / _FINE), (end - 1) // _FINE)
+    return slice(first, max(first + 1, round(end / _FINE)))
 
 
 def _run(inside: NDArray[np.bool_], at: int) -> tuple[int, int]:

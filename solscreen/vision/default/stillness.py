@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from solscreen.titration.verdict import Box
 from solscreen.vision.backend import Pixels
 from solscreen.vision.default import views
+from solscreen.vision.default.locator import Sighting
 
 _ALIKE = 0.9
 
@@ -14,8 +14,8 @@ _ALIKE = 0.9
 class Anchor:
     """Remembers the vial's shoulder, which dosing and stirring leave as it is."""
 
-    def __init__(self, pixels: Pixels, box: Box) -> None:
-        self.box = box
+    def __init__(self, pixels: Pixels, vial: Sighting) -> None:
+        self.vial = vial
         self._shape = pixels.shape
         self._edges = self._shoulder_edges(pixels)
 
@@ -25,7 +25,7 @@ class Anchor:
         return float(np.vdot(self._edges, self._shoulder_edges(pixels))) > _ALIKE
 
     def _shoulder_edges(self, pixels: Pixels) -> NDArray[np.float32]:
-        x0, y0, x1, _ = self.box
+        x0, y0, x1, _ = self.vial.box
         shoulder = views.around((x0, y0, x1, y0 + 1), pixels, 0.45)
         grey = views.cut(pixels, shoulder, (60, 24)).mean(-1, dtype=np.float32)
         edges = grey - cv2.GaussianBlur(grey, (0, 0), 2)

@@ -78,6 +78,15 @@ def contents_views(pixels: Pixels, box: Region) -> list[Pixels]:
     return [_levelled(cut(pixels, region, size)) for region, size in foot_and_body(box)]
 
 
+def second_views(pixels: Pixels, box: Region) -> list[list[Pixels]]:
+    """Mirrored, and a little higher and lower: a close call must not hang on one framing."""
+    x0, y0, x1, y1 = box
+    nudge = 0.02 * (x1 - x0)
+    higher = contents_views(pixels, (x0 + nudge, y0, x1 - nudge, y1 - nudge))
+    lower = contents_views(pixels, (x0 - nudge, y0, x1 + nudge, y1 + nudge))
+    return [[view[:, ::-1] for view in seen] for seen in (higher, lower)]
+
+
 def _levelled(view: Pixels) -> Pixels:
     """With brightness, contrast and colour evened out, so that lamp and dye matter less."""
     centred = view - np.array(cv2.mean(view)[:3], np.float32)

@@ -1,14 +1,11 @@
-"""Changes to a photograph that must not change its verdict."""
+"""Variations on a photograph, so that a few rigs stand for many."""
 
 import cv2
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from solscreen.titration.verdict import Box
 from solscreen.vision.backend import Pixels
-
-Floats = NDArray[np.float32]
 
 
 def dye(pixels: Pixels, box: Box, rng: Generator) -> Pixels:
@@ -56,7 +53,7 @@ def degrade(pixels: Pixels, vial_width: float, rng: Generator) -> Pixels:
 
 
 def cloud(pixels: Pixels, box: Box, rng: Generator) -> Pixels:
-    """Paint a milky layer into the foot of a clear vial. This one does change the verdict."""
+    """Paint a milky layer into the foot of a clear vial."""
     x0, _, x1, y1 = box
     width = x1 - x0
     across = (np.arange(pixels.shape[1]) - (x0 + x1) / 2) / (0.48 * width)
@@ -103,3 +100,9 @@ def close_up(pixels: Pixels, box: Box) -> tuple[Pixels, Box]:
     margin = (x1 - x0) // 4
     left, top = max(0, x0 - margin), max(0, y0 - margin)
     return pixels[top : y1 + margin, left : x1 + margin], (x0 - left, y0 - top, x1 - left, y1 - top)
+
+
+def cut_short(box: Box, rng: Generator) -> Box:
+    """The box without the vial's foot, where solid would lie."""
+    x0, y0, x1, y1 = box
+    return x0, y0, x1, y1 - round(min((x1 - x0) * rng.uniform(0.2, 0.7), (y1 - y0) / 2))

@@ -14,13 +14,14 @@ from torch import Tensor
 from solscreen.rendering.contents import WHITE, Contents
 from solscreen.rendering.render import Rendered, render
 from solscreen.rendering.sampling import random_contents
-from solscreen.rendering.scene import Scene, bench_scene, random_scene
+from solscreen.rendering.scene import Scene, bench_scene
 from solscreen.titration.verdict import Box
 from solscreen.vision.backend import Pixels
 from solscreen.vision.default import views
 from solscreen.vision.default.backbone import PATCH, Backbone
 from solscreen.vision.default.fitting import augment
 from solscreen.vision.default.fitting.photographs import Photograph
+from solscreen.vision.default.fitting.scenes import wide_scene
 from solscreen.vision.default.heads import PATCHES, contents_patches
 from solscreen.vision.default.views import Region
 
@@ -28,10 +29,18 @@ UNKNOWN = math.nan
 _TOO_LITTLE_ML = 0.4
 
 
+class Facts(NamedTuple):
+    clear: float = UNKNOWN
+    dry: float = UNKNOWN
+    footless: float = 0
+    cloudy: float = UNKNOWN
+    solid_mg: float = UNKNOWN
+
+
 class ContentsExamples(NamedTuple):
     patches: Tensor
     facts: Tensor
-    """Per example: clear, dry, cloudy and the solid's mass in mg, or UNKNOWN."""
+    """One row of `Facts` per example."""
     maps: Tensor
     """Per patch: the share of solid and of liquid, or UNKNOWN."""
 
@@ -40,14 +49,17 @@ def from_photograph(backbone: Backbone, photo: Photograph, rng: Generator) -> Co
     """The photograph itself comes first, then variations on it."""
     pixels, box = augment.close_up(photo.pixels, photo.box)
     seen = [views.contents_views(pixels, box)]
-    if photo.label == "dissolved":
+    if photo.clear:
         seen += [varied_views(pixels, box, rng) for _ in range(6)]
         seen += [varied_views(augment.cloud(pixels, box, rng), box, rng) for _ in range(2)]
-        facts = [(1, 0, UNKNOWN, 0)] * 7 + [(0, UNKNOWN, 1, UNKNOWN)] * 2
+        facts = [Facts(clear=1, dry=0, solid_mg=0)] * 7 + [Facts(clear=0, cloudy=1)] * 2
     else:
         seen += [varied_views(pixels, box, rng) for _ in range(4)]
         cloudy = {"cloudy": 1, "particles": 0}.get(photo.label, UNKNOWN)
-        facts = [(0, UNKNOWN, cloudy, UNKNOWN)] * 5
+        facts = [Facts(clear=0, cloudy=cloudy)] * 5
+    if rng.random() < 0.3:
+        seen.append(varied_views(pixels, augment.cut_short(box, rng), rng))
+        facts.append(Facts(footless=1))
     maps = torch.full((len(seen), PATCHES, 2), UNKNOWN)
     return ContentsExamples(contents_patches(backbone, seen), torch.tensor(facts), maps)
 
@@ -64,9 +76,12 @@ def from_renderings(backbone: Backbone, seeds: Sequence[int], rng: Generator) ->
     seen, facts, maps = [], [], []
     for seed in seeds:
         rendered, contents = (_on_bench if rng.random() < 0.28 else _anywhere)(seed, rng)
-        box = augment.misplace(rendered.box, rng)
+        footless = rng.random() < 0.05
+        box = augment.misplace(
+            augment.cut_short(rendered.box, rng) if footless else rendered.box, rng
+        )
         seen.append(views.contents_views(rendered.pixels, box))
-        facts.append(_facts(rendered, contents))
+        facts.append(Facts(footless=1) if footless else _facts(rendered, contents))
         maps.append(_maps(rendered, box))
     return ContentsExamples(
         contents_patches(backbone, seen), torch.tensor(facts), torch.stack(maps)
@@ -84,7 +99,7 @@ def _on_bench(seed: int, rng: Generator) -> tuple[Rendered, Contents]:
 
 
 def _anywhere(seed: int, rng: Generator) -> tuple[Rendered, Contents]:
-    return _if_visible(random_scene(seed), random_contents(seed), seed, least_area=0.006)
+    return _if_visible(wide_scene(seed, rng), random_contents(seed), seed, least_area=0.006)
 
 
 def _if_visible(
@@ -101,12 +116,13 @@ def _if_visible(
     return (rendered, contents) if visible else (without, clear)
 
 
-def _facts(rendered: Rendered, contents: Contents) -> tuple[float, float, float, float]:
+def _facts(rendered: Rendered, contents: Contents) -> Facts:
     dry = contents.liquid_ml < _TOO_LITTLE_ML
     if not contents.solid_mg:
-        return 1, dry, UNKNOWN, 0
+        return Facts(clear=1, dry=dry, solid_mg=0)
     veiled = rendered.solid_mask[rendered.liquid_mask > 0.5] > 0.15
-    return 0, dry, not dry and veiled.size > 0 and bool(veiled.mean() > 0.8), contents.solid_mg
+    cloudy = not dry and bool(veiled.sum() > 0.8 * veiled.size)
+    return Facts(clear=0, dry=dry, cloudy=cloudy, solid_mg=contents.solid_mg)
 
 
 def _maps(rendered: Rendered, box: Region) -> Tensor:

@@ -1,7 +1,8 @@
 """Passes all training images through the backbone, once, so that many fits can share them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -83,16 +84,28 @@ def gather(
 
 
 def in_parallel(title: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """One core per item: faster than sharing each product out, and the same on any core count."""
-    cores = torch.get_num_threads()
-    try:
-        with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+    """One core per item, which is faster than sharing out each product."""
+    with one_core() as cores:
+        pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
+        try:
             results = pool.map(work, items)
             return list(track(results, title, total=len(items), console=Console(stderr=True)))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def one_core() -> Iterator[int]:
+    """Sums come out the same on any number of cores. Yields how many there were."""
+    cores = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield cores
     finally:
         torch.set_num_threads(cores)
 
 
+@one_core()
 def _principal_components(patches: Tensor) -> Projection:
     projection = Projection()
     for block, features in enumerate(patches.unflatten(1, projection.mean.shape).unbind(1)):

@@ -11,13 +11,14 @@ from torch import Tensor
 
 from solscreen.rendering.render import render, render_background
 from solscreen.rendering.sampling import random_contents
-from solscreen.rendering.scene import bench_scene, random_scene
+from solscreen.rendering.scene import bench_scene
 from solscreen.titration.verdict import Box
 from solscreen.vision.backend import Pixels
 from solscreen.vision.default import views
 from solscreen.vision.default.backbone import PATCH, Backbone
 from solscreen.vision.default.fitting import augment
 from solscreen.vision.default.fitting.photographs import Photograph
+from solscreen.vision.default.fitting.scenes import wide_scene
 from solscreen.vision.default.heads import LOCATOR_BLOCKS
 from solscreen.vision.default.locator import CLOSE_PATCHES, wide_patches
 from solscreen.vision.default.views import Region
@@ -41,7 +42,7 @@ def from_photograph(backbone: Backbone, photo: Photograph, rng: Generator) -> Lo
 
 
 def from_rendering(backbone: Backbone, seed: int, rng: Generator) -> LocatorExamples:
-    scene = bench_scene(seed) if rng.random() < 0.08 else random_scene(seed)
+    scene = bench_scene(seed) if rng.random() < 0.08 else wide_scene(seed, rng)
     if rng.random() < 0.12:
         pixels = render_background(scene, seed) if rng.random() < 0.6 else _texture(rng)
         return _examples(backbone, pixels, [], views.whole(pixels), CLOSE_PATCHES, rng)

@@ -7,15 +7,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
-from solscreen.vision.default.fitting.contents_examples import ContentsExamples
-from solscreen.vision.default.fitting.examples import Examples
+from solscreen.vision.default.fitting.contents_examples import ContentsExamples, Facts
+from solscreen.vision.default.fitting.examples import Examples, one_core
 from solscreen.vision.default.fitting.locator_examples import LocatorExamples
-from solscreen.vision.default.heads import ContentsHead, Heads, LocatorHead, amount_of
+from solscreen.vision.default.heads import (
+    PROTOTYPES,
+    ContentsHead,
+    Heads,
+    LocatorHead,
+    amount_of,
+    signature,
+)
 
 
 class Trainer:
     """The rendered stage is done once, and serves every choice of real photographs."""
 
+    @one_core()
     def __init__(self, examples: Examples, seed: int, *, bfloat16: bool = False) -> None:
         self._examples, self._seed, self._bfloat16 = examples, seed, bfloat16
         self._vials = _join_contents(examples.rendered_contents)
@@ -25,14 +33,29 @@ class Trainer:
         self._rendered_only.projection = examples.projection
         for member in self._rendered_only.members:
             self._fit_contents(member, [(self._vials, 32)], len(self._vials.facts) // 2, 4e-3)
+        self._rendered_only.eval()
+        self._real = [self._mark_dry(photograph) for photograph in examples.real_contents]
 
+    def _mark_dry(self, photograph: ContentsExamples) -> ContentsExamples:
+        """Tables label a nearly empty vial dissolved. The rendered stage knows it for dry."""
+        clear, dry = photograph.facts[:, 0] == 1, Facts._fields.index("dry")
+        facts = photograph.facts.clone()
+        if clear.any():
+            with torch.no_grad():
+                seen = self._rendered_only.read(photograph.patches[clear].float())
+            facts[clear, dry] = float(seen.dry.mean().sigmoid() > 0.15)
+        return photograph._replace(facts=facts)
+
+    @one_core()
     def fit(self, photographs: Sequence[int]) -> Heads:
         """Heads that have seen these photographs and no other."""
         torch.manual_seed(self._seed)
         heads = copy.deepcopy(self._rendered_only)
-        scenes = _join_locator([self._examples.real_locator[n] for n in photographs])
-        self._fit_locator(heads.locator, scenes)
-        vials = _join_contents([self._examples.real_contents[n] for n in photographs])
+        scenes = [self._examples.real_locator[n] for n in photographs]
+        self._fit_locator(heads.locator, _join_locator(scenes))
+        kinds = scenes, self._examples.rendered_locator
+        heads.locator.prototypes = torch.cat([_prototypes(k, PROTOTYPES // 2) for k in kinds])
+        vials = _join_contents([self._real[n] for n in photographs])
         steps = len(self._vials.facts) // 10
         for member in heads.members:
             self._fit_contents(member, [(vials, 16), (self._vials, 16)], steps, 2e-3)
@@ -54,12 +77,13 @@ class Trainer:
     ) -> None:
         def loss() -> Tensor:
             patches, facts, maps = _draw(sources)
-            clear, dry, cloudy, solid_mg = facts.unbind(1)
+            clear, dry, footless, cloudy, solid_mg = facts.unbind(1)
             kept = (torch.rand(len(patches), 1, patches.shape[2]) > 0.15) / 0.85
             seen = head(self._cast(patches) * self._cast(kept))
             return (
                 _where_known(binary_cross_entropy_with_logits, seen.clear, 0.002 + 0.996 * clear)
                 + _where_known(binary_cross_entropy_with_logits, seen.dry, dry)
+                + 0.5 * _where_known(binary_cross_entropy_with_logits, seen.footless, footless)
                 + 0.2 * _where_known(binary_cross_entropy_with_logits, seen.cloudy, cloudy)
                 + 0.4 * _where_known(_distance, seen.amount, amount_of(solid_mg))
                 + 3 * _where_known(binary_cross_entropy_with_logits, seen.maps, maps)
@@ -91,6 +115,12 @@ def _join_contents(parts: Sequence[ContentsExamples]) -> ContentsExamples:
 
 def _join_locator(parts: Sequence[LocatorExamples]) -> LocatorExamples:
     return LocatorExamples(*(torch.cat(field) for field in zip(*parts, strict=True)))
+
+
+def _prototypes(scenes: Sequence[LocatorExamples], count: int) -> Tensor:
+    vessels = [scene.patches[scene.targets[:, 0] > 0.9] for scene in scenes]
+    signatures = torch.stack([signature(patches) for patches in vessels if len(patches) > 3])
+    return signatures[torch.linspace(0, len(signatures) - 1, count).long()]
 
 
 def _draw(sources: Sequence[tuple[Sequence[Tensor], int]]) -> list[Tensor]:

@@ -1,0 +1,158 @@
+"""Adapts a model to one bench from a handful of photographs, by refitting its last layer."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from solscreen.errors import BadInput, SolscreenError
+from solscreen.titration.verdict import State
+from solscreen.vision.backend import Pixels
+from solscreen.vision.default import decision, views
+from solscreen.vision.default.backend import DefaultBackend, load
+from solscreen.vision.default.fitting import augment
+from solscreen.vision.default.heads import Heads
+from solscreen.vision.default.locator import Sighting
+from solscreen.vision.default.model import write_heads
+from solscreen.vision.default.scores import Scores, score
+
+LEAST_PHOTOGRAPHS = 3
+_LOOKS = 3
+"""The first views of a photograph are those that `judge` takes; the rest are variations."""
+_VARIATIONS = 3
+_STIFFNESS = 1.0
+"""How hard the last layer holds on to what it knew."""
+_LEAST_RIGHT, _MOST_WRONG = 0.6, 0.1
+
+
+@dataclass(frozen=True)
+class Calibration:
+    before: Scores
+    after: Scores
+    """Each photograph is judged by a refit that did not see it."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    clear: bool
+    vial: Sighting
+    patches: Tensor
+
+
+def calibrate(
+    clear: Sequence[Pixels], solid: Sequence[Pixels], out: Path, base: Path | None = None
+) -> Calibration:
+    if min(len(clear), len(solid)) < LEAST_PHOTOGRAPHS:
+        raise BadInput(
+            f"Calibration needs at least {LEAST_PHOTOGRAPHS} clear photographs and as many with "
+            f"solid; five of each are better. It got {len(clear)} and {len(solid)}."
+        )
+    backend = load(base)
+    samples = _samples(backend, clear, is_clear=True) + _samples(backend, solid, is_clear=False)
+    result = Calibration(
+        before=score((each.clear, _state(backend.heads, each)) for each in samples),
+        after=score(
+            (each.clear, _state(adapt(backend.heads, [s for s in samples if s is not each]), each))
+            for each in samples
+        ),
+    )
+    _refuse_if_poor(result, len(samples))
+    record = {"base": backend.model.version, **asdict(result)}
+    card = {key: value for key, value in backend.model.card.items() if key != "scores"}
+    write_heads(out, adapt(backend.heads, samples), {**card, "calibration": record})
+    return result
+
+
+def sample_of(backend: DefaultBackend, pixels: Pixels, clear: bool) -> Sample | str:
+    """Or the reason why the photograph cannot be used."""
+    vial = backend.locate(pixels)
+    if isinstance(vial, str):
+        return vial
+    rng = np.random.default_rng(0)
+    seen = [views.contents_views(pixels, vial.box), *views.second_views(pixels, vial.box)]
+    near, box = augment.close_up(pixels, vial.box)
+    seen += [
+        views.contents_views(augment.relight(near, rng), augment.misplace(box, rng))
+        for _ in range(_VARIATIONS)
+    ]
+    return Sample(clear, vial, backend.describe(seen))
+
+
+def adapt(base: Heads, samples: Sequence[Sample]) -> Heads:
+    reading = base.read(torch.cat([sample.patches for sample in samples]))
+    clear = torch.tensor([float(s.clear) for s in samples for _ in s.patches])
+    heads = copy.deepcopy(base)
+    for member, pooled, logits in zip(heads.members, reading.pooled, reading.clear, strict=True):
+        slope, offset = _correction(pooled, logits, clear)
+        member.get_parameter("clear.weight").add_(slope)
+        member.get_parameter("clear.bias").add_(offset)
+    # From now on this bench's vessel is a familiar one.
+    signatures = torch.stack([sample.vial.signature for sample in samples])
+    kept = signatures[:: len(samples) // 8 + 1]
+    heads.locator.prototypes[: len(kept)] = kept
+    return heads
+
+
+def _correction(pooled: Tensor, logits: Tensor, clear: Tensor) -> tuple[Tensor, Tensor]:
+    """A small linear term that, added to the logits, fits the labels."""
+    centre = pooled.mean(0)
+    spread = (pooled - centre).square().sum(1).mean().sqrt()
+    inputs = torch.cat([(pooled - centre) / spread, torch.ones(len(pooled), 1)], 1)
+    weights = torch.where(clear == 1, 0.5 / clear.sum(), 0.5 / (1 - clear).sum())
+    change = torch.zeros(inputs.shape[1], requires_grad=True)
+    optimiser = torch.optim.LBFGS([change], max_iter=40, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimiser.zero_grad()
+        fit = binary_cross_entropy_with_logits(
+            logits + inputs @ change, clear, weights, reduction="sum"
+        )
+        total = fit + _STIFFNESS * change.square().sum() / 100
+        total.backward()
+        return total
+
+    optimiser.step(loss)
+    slope = change.detach()[:-1] / spread
+    return slope, change.detach()[-1] - slope @ centre
+
+
+def _samples(
+    backend: DefaultBackend, photographs: Sequence[Pixels], is_clear: bool
+) -> list[Sample]:
+    samples = []
+    for number, pixels in enumerate(photographs, start=1):
+        sample = sample_of(backend, pixels, is_clear)
+        if isinstance(sample, str):
+            kind = "Clear photograph" if is_clear else "Photograph with solid"
+            raise BadInput(f"{kind} {number} of {len(photographs)} cannot be used: {sample}.")
+        samples.append(sample)
+    return samples
+
+
+def _state(heads: Heads, sample: Sample) -> State:
+    vial = replace(sample.vial, likeness=heads.locator.likeness(sample.vial.signature))
+    return decision.verdict(heads.read(sample.patches[:_LOOKS]), sample.patches[0], vial).state
+
+
+def _refuse_if_poor(result: Calibration, count: int) -> None:
+    before, after = result.before, result.after
+    if (
+        before.falsely_dissolved > before.solid / 2
+        and before.falsely_undissolved > before.clear / 2
+    ):
+        raise SolscreenError(
+            "The clear photographs look to hold solid, and the others look clear. "
+            "Were the two sets swapped? Nothing was written."
+        )
+    wrong = after.falsely_dissolved + after.falsely_undissolved
+    if after.right < _LEAST_RIGHT * count or wrong > _MOST_WRONG * count:
+        raise SolscreenError(
+            f"The calibrated model cannot tell the two sets apart: of {count} photographs held "
+            f"out, {after.right} were right, {wrong} wrong and {after.undecided} unsure. Check the "
+            "labels, and light the vial's foot against a dark backdrop. Nothing was written."
+        )
