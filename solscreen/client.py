@@ -2,6 +2,7 @@
 
 # IvoryOS reads annotations unevaluated, so there is no `from __future__ import annotations` here.
 
+import math
 import os
 import time
 import uuid
@@ -49,7 +50,7 @@ class Unreachable(SolscreenError):
 
 class Solscreen:
     def __init__(
-        self, url: str = "http://127.0.0.1:8000", token: str = "", patience_s: float = 120
+        self, url: str = "http://127.0.0.1:8000", token: str | None = None, patience_s: float = 120
     ) -> None:
         """The token defaults to `SOLSCREEN_TOKEN`. Runs outlast a server that is away this long."""
         if not (token := token or os.environ.get("SOLSCREEN_TOKEN", "")):
@@ -64,8 +65,8 @@ class Solscreen:
         solvent: str,
         mass_mg: float,
         temperature_c: float | None = None,
-        bench: str = "",
-        vial_id: str = "",
+        bench: str | None = None,
+        vial_id: str | None = None,
     ) -> Run:
         """Measure a solubility and wait for it. Raises unless the run completes."""
         run = self.submit(solute, solvent, mass_mg, temperature_c, bench, vial_id)
@@ -80,26 +81,28 @@ class Solscreen:
         solvent: str,
         mass_mg: float,
         temperature_c: float | None = None,
-        bench: str = "",
-        vial_id: str = "",
-        idempotency_key: str = "",
+        bench: str | None = None,
+        vial_id: str | None = None,
+        idempotency_key: str | None = None,
         **more: Any,
     ) -> Run:
         """Queue a sample and return at once. `more` takes any other field of the request."""
         body = {"solute": solute, "solvent": solvent, "mass_mg": mass_mg} | more
-        body |= {"temperature_c": temperature_c, "bench": bench or None, "vial_id": vial_id or None}
+        body |= {"temperature_c": temperature_c, "bench": bench, "vial_id": vial_id}
         key = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
         return _flat(self._keep_trying("POST", "titrations", json=body, headers=key))
 
-    def wait(self, run_id: str, timeout_s: float = 0, through_questions: bool = False) -> Run:
-        """Until the run has ended, is interrupted or has a question. 0 sets no time limit."""
-        deadline = time.monotonic() + timeout_s
+    def wait(
+        self, run_id: str, timeout_s: float | None = None, through_questions: bool = False
+    ) -> Run:
+        """Until the run has ended, is interrupted or has a question."""
+        deadline = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
         while True:
             run = self.details(run_id)
             under_way = run["status"] in ("queued", "running", "waiting") or run["will_resume"]
             if not under_way or (run["question"] and not through_questions):
                 return _flat(run)
-            if timeout_s and time.monotonic() >= deadline:
+            if time.monotonic() >= deadline:
                 raise TimeoutError(f"Run {run_id} is still {run['status']}, and goes on.")
             time.sleep(_POLL_S)
 

@@ -31,10 +31,12 @@ def tags_of(run: Run) -> list[str]:
     return [f"bench:{run.bench}", run.source]
 
 
-def ending_of(run: Run) -> State[Any]:
+def ending_of(run: RunRecord) -> State[Any]:
     """The state of a flow run whose process is over."""
     if run.status == Status.COMPLETED:
-        return Completed(message=run.message)
+        found = run.result and span(run.result.low_mg_ml, run.result.high_mg_ml)
+        result = f"{found} mg/mL, {run.source}" if found else "No result"
+        return Completed(message=f"{result}. {run.message}")
     if run.status == Status.CANCELLED:
         return Cancelled(message=run.message)
     advice = "" if run.status in FINAL else f" Go on with `solscreen resume {run.id}`."

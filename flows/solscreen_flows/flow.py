@@ -18,6 +18,7 @@ from solscreen.errors import SolscreenError
 from solscreen.home import Home
 from solscreen.titration.status import Status
 from solscreen_db import jobs, runs
+from solscreen_db.records import read_run
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
 from solscreen_flows.artifacts import Artifacts, ending_of, tags_of, title_of
@@ -60,7 +61,7 @@ def titration(run_id: str, title: str) -> State[Any]:
         runs.change(store, run_id, prefect_flow_run_id=flow_run.id)
         with _in_touch_with_prefect(store, run_id, surroundings.cancelled):
             (execute if lent else take_turn)(store, run_id, replace(surroundings, perform=_as_task))
-    run = runs.find(store, run_id)
+    run = read_run(store, run_id)
     get_run_logger().info("Run %s is %s. %s", run.id, run.status, run.message or "")
     return ending_of(run)
 

@@ -18,7 +18,7 @@ from solscreen_db.locks import Busy
 from solscreen_db.records import read_run
 from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
-from solscreen_flows import control, holding
+from solscreen_flows import control, holding, queueing
 from solscreen_flows.artifacts import ending_of, tags_of, title_of
 from solscreen_flows.job import ENTRYPOINT
 
@@ -50,6 +50,8 @@ class Reconciler:
             withdrawn = state and (state.is_cancelling() or state.is_cancelled())
             if job.run.status not in FINAL and (withdrawn or job.run.cancel_requested):
                 control.cancel(self._store, job.run_id, wait_s=0)
+            elif state and state.is_paused() and job.in_flight:
+                queueing.pause(self._store, job.run_id, wait_s=0)
             if not busy or state is None or state.is_scheduled():
                 self._settle(job.run_id, flow_run)
         for stray in flow_runs.values():
@@ -90,10 +92,11 @@ class Reconciler:
         if job.run.status == Status.QUEUED:
             self._schedule(job, flow_run)
             return
-        ending = ending_of(job.run)
+        run = read_run(self._store, run_id)
+        ending = ending_of(run)
         if flow_run and flow_run.state_name != ending.name:
             self._force(flow_run, ending)
-        if job.run.status in FINAL:
+        if run.status in FINAL:
             jobs.change(self._store, run_id, closed=True, in_flight=False)
 
     def _go_on_if_it_may(self, run_id: str) -> None:
@@ -141,7 +144,7 @@ class Reconciler:
         """Somebody has retried a finished flow run, or made one that no job stands behind."""
         job = jobs.of(self._store, str(stray.parameters.get("run_id")))
         if job and job.closed:
-            self._force(stray, ending_of(job.run))
+            self._force(stray, ending_of(read_run(self._store, job.run_id)))
         elif job is None or job.flow_run_id:
             self._force(stray, Cancelled(message="Only solscreen can queue a titration."))
 

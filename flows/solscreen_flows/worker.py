@@ -78,6 +78,7 @@ async def _work(
         while not stopping.is_set():
             await asyncio.sleep(0.1)
     await asyncio.wait(serving)
+    (store.home.locks / f"{lifeline}.lock").unlink(missing_ok=True)
     for task in serving:
         task.result()
 

@@ -22,6 +22,9 @@ class Guard:
         self._upload_limit = round(hub.settings.upload_limit_mb * 10**6)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+            return
         request = HTTPConnection(scope)
         limit = self._upload_limit if scope["path"] in _UPLOADS else JSON_LIMIT
         too_large = f"The body is over the limit of {limit:,} bytes."

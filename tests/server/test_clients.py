@@ -1,0 +1,110 @@
+"""The clients against the hook in this process. `test_serve.py` runs them against the real one."""
+
+import httpx
+import pytest
+
+from solscreen import client
+from solscreen.client import Refused, Solscreen, Unreachable
+from solscreen.errors import SolscreenError
+from solscreen_db.records import list_runs
+from solscreen_flows.execute import Surroundings
+from solscreen_flows.turn import take_turn
+from tests.server.lab import REPLAYED, example
+from tests.support.gauge import gauge_photo
+from tests.support.postgres import need
+
+
+@pytest.fixture
+def python(hook, hub, monkeypatch):
+    """Each answer is lost on its way back, for as many as `python.losses`."""
+    python = Solscreen("http://hook", hub.credentials.token)
+    python.losses = 0
+
+    def send(_, request):
+        answer = hook.request(
+            request.method, request.url.path, content=request.read(), headers=dict(request.headers)
+        )
+        if python.losses:
+            python.losses -= 1
+            raise httpx.ReadError("lost")
+        return httpx.Response(answer.status_code, content=answer.content)
+
+    monkeypatch.setattr(httpx.Client, "send", lambda self, request, **_: send(self, request))
+    monkeypatch.setattr(client, "_POLL_S", 0)
+    return python
+
+
+def test_a_lost_answer_makes_no_second_run(python, store):
+    python.losses = 2
+    run = python.submit(**REPLAYED)
+    assert [stored.id for stored in list_runs(store)] == [run["id"]]
+    with pytest.raises(TimeoutError):
+        python.wait(run["id"], timeout_s=0)
+    take_turn(store, run["id"], Surroundings())
+    run = python.wait(run["id"])
+    assert (run["kind"], run["source"]) == ("between", "replayed")
+    assert run["low_mg_ml"] < 50 < run["high_mg_ml"]
+    assert all(isinstance(value, str | float | None) for value in run.values())
+
+
+def test_faults_are_raised_with_their_cause(python, tmp_path):
+    with pytest.raises(Refused, match="greater than 0") as refusal:
+        python.titrate("caffeine", "water", mass_mg=-1)
+    assert (refusal.value.status, refusal.value.fields) == (422, ["mass_mg"])
+    (tmp_path / "a.png").write_bytes(gauge_photo(0))
+    assert python.classify(tmp_path / "a.png", "gauge")["state"] == "dissolved"
+    assert python.stop_bench("simulator")["confirmed"]
+    assert not python.reset_bench("simulator")["held"]
+    python.losses = 1
+    with pytest.raises(Unreachable):
+        python.stop_bench("simulator")
+    with pytest.raises(SolscreenError, match="credentials"):
+        Solscreen()
+
+
+@pytest.mark.slow
+def test_ivoryos_makes_a_form_of_each_method(monkeypatch, tmp_path):
+    need("ivoryos")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SOLSCREEN_TOKEN", "any")
+    exec(example("ivoryos.run"), deck := {"__name__": "deck"})
+    from flask import Flask
+    from ivoryos.forms.dynamic_forms import create_form_for_method
+    from ivoryos.parsers.introspection import _inspect_class
+
+    steps = _inspect_class(deck["solubility"])
+    assert {"titrate", "submit", "wait", "cancel", "classify", "stop_bench"} <= steps.keys()
+    (app := Flask("forms")).config["WTF_CSRF_ENABLED"] = False
+    filled = {"solute": "caffeine", "solvent": "water", "mass_mg": "50"}
+    with app.test_request_context(method="POST", data=filled):
+        forms = {
+            name: create_form_for_method(step["signature"], autofill=False, design=False)()
+            for name, step in steps.items()
+        }
+        assert forms["titrate"].validate() and forms["titrate"].data["mass_mg"] == 50.0
+
+
+def test_a_madsci_action_starts_once_and_a_refusal_is_a_failed_action(hook, hub, store):
+    node = f"/madsci/{hub.credentials.madsci_secret}/replay"
+
+    def create(**args):
+        return hook.post(f"{node}/action/titrate", json={"args": args}).json()["action_id"]
+
+    good, bad = create(**REPLAYED), create(**REPLAYED | {"mass_mg": -1})
+    assert hook.get(f"{node}/action/{good}/status").json() == "not_started"
+    assert not list(list_runs(store))
+    for _ in range(2):
+        assert hook.post(f"{node}/action/titrate/{good}/start").json()["status"] == "running"
+    refused = hook.post(f"{node}/action/titrate/{bad}/start").json()
+    assert refused["status"] == "failed" and "mass_mg" in refused["errors"][0]["message"]
+    assert len(list(list_runs(store))) == 1
+
+    other = hook.post("/v1/titrations", json=REPLAYED).json()["id"]
+    for command, status in [("pause", "paused"), ("resume", "running"), ("cancel", "cancelled")]:
+        assert hook.post(f"{node}/admin/{command}").json()["success"]
+        assert hook.get(f"{node}/action/titrate/{good}/status").json() == status
+    assert hook.get(f"/v1/titrations/{other}").json()["status"] == "queued"
+    assert hook.post(f"{node}/admin/AdminCommands.SAFETY_STOP").json()["success"]
+    assert hook.get(f"{node}/status").json()["stopped"]
+    assert not hook.post(f"{node}/admin/shutdown").json()["success"]
+    assert hook.get(f"{node}/action/nope/result").status_code == 404
