@@ -13,7 +13,7 @@ from solscreen.files import write_atomically
 
 PROTOCOLS: dict[Vessel, dict[str, float]] = {
     "vial": {"faintest_solid_mg": 0.5},
-    "flask": {"faintest_solid_mg": 0.5},
+    "flask": {"capacity_ml": 25.0, "first_ml": 1.0, "faintest_solid_mg": 0.3},
 }
 """What each vessel holds, and what its backend can see in it, where that is not the default."""
 

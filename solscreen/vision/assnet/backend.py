@@ -11,16 +11,16 @@ from solscreen.vision.assnet.classifier import Classifier
 from solscreen.vision.assnet.doubts import CLEAR_HAZE, doubt, haze
 from solscreen.vision.assnet.features import analyse, cleaned
 from solscreen.vision.assnet.flask import Flask, Unusable, find_flask
-from solscreen.vision.assnet.particles import SEARCHED
 from solscreen.vision.assnet.pictures import pictures
-from solscreen.vision.assnet.region import disc
+from solscreen.vision.assnet.region import RADIUS
 from solscreen.vision.backend import ModelInfo, Pixels
 from solscreen.vision.model_folder import opened_model
 
 SHIPPED = Path(__file__).with_name("model")
 SURELY_DISSOLVED, SURELY_NOT = 0.8, 0.3
-_BED_SHARE = 0.25
-"""A round flask has no floor, so a bed of half the liquid's radius stands for a covered one."""
+_BED_AREA = 0.04
+"""A round flask has no floor to cover. This is a disc of about half the liquid's usual radius,
+in squares of the picture's shorter side, which unlike the liquid stays the same through a run."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class AssNet:
             reason=reason,
             p_dissolved=float(clear),
             box=flask.circle.box(white),
-            solid=_solid(flask, features["particles"]),
+            solid=_solid(flask, features["particles"], min(white.shape[:2])),
             features=features,
             vector=list(features.values()),
         )
@@ -69,6 +69,6 @@ def decide(p_dissolved: float, doubted: str | None) -> tuple[State, str | None]:
     return (State.UNSURE, doubted) if doubted else (State.DISSOLVED, None)
 
 
-def _solid(flask: Flask, particle_pixels: float) -> float:
-    covered = particle_pixels / disc(SEARCHED).sum()
-    return float(covered / _BED_SHARE + 2 * max(0, haze(flask.checked) - CLEAR_HAZE))
+def _solid(flask: Flask, particle_pixels: float, shorter_side: int) -> float:
+    area = particle_pixels * (flask.circle.radius / RADIUS / shorter_side) ** 2
+    return area / _BED_AREA + 2 * max(0, haze(flask.checked) - CLEAR_HAZE)

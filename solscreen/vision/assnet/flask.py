@@ -47,7 +47,7 @@ def find_flask(white: Pixels, checked: Pixels) -> Flask:
         raise Unusable("the white and the checked photograph are swapped")
     if (circle := find_circle(white)) is None:
         raise Unusable(
-            "no flask with liquid in view: centre it over the screen, and check that it is not empty"
+            "no flask with liquid in view: centre it over the screen, and see that it is not empty"
         )
     if not checked_has_grid:
         raise Unusable("the checked photograph shows no grid: is it on the white background too?")

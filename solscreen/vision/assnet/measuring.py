@@ -1,14 +1,10 @@
 """Features of labelled pairs, photographed or rendered."""
 
 import csv
-from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from solscreen.errors import BadInput
 from solscreen.rendering.flask.sampling import random_pair
@@ -17,8 +13,7 @@ from solscreen.vision.assnet.fitting import Measured
 from solscreen.vision.assnet.flask import Flask, Unusable, find_flask
 from solscreen.vision.examples import Example
 from solscreen.vision.images import decode
-
-Item = TypeVar("Item")
+from solscreen.vision.progress import with_progress
 
 RENDERED_TABLE = Path(__file__).with_name("rendered.csv")
 """The features of the first rendered pairs, kept so that training takes seconds."""
@@ -26,11 +21,6 @@ TABLE_PAIRS = 500
 _REAL_WEIGHT = 5.0
 """A photographed pair counts as this many rendered ones."""
 _HIDDEN_GRID = 0.5
-
-
-def progress(items: Sequence[Item], doing: str) -> Iterable[Item]:
-    console = Console(stderr=True)
-    return track(items, doing, console=console, transient=True, disable=not console.is_terminal)
 
 
 def flask_of(example: Example) -> Flask:
@@ -90,6 +80,6 @@ def _read_table() -> dict[int, Measured]:
 def _render(seeds: range) -> dict[int, Measured]:
     return {
         seed: measure(*found, real=False)
-        for seed in progress(seeds, "Rendering flasks")
+        for seed in with_progress(seeds, "Rendering flasks")
         if (found := rendered_flask(seed))
     }

@@ -9,10 +9,11 @@ from solscreen.validation import validated
 from solscreen.vision.assnet.classifier import CLASSES
 from solscreen.vision.assnet.features import NAMES
 from solscreen.vision.assnet.fitting import EPOCHS, Method, fit
-from solscreen.vision.assnet.measuring import TABLE_PAIRS, flask_of, measure, progress, rendered
+from solscreen.vision.assnet.measuring import TABLE_PAIRS, flask_of, measure, rendered
 from solscreen.vision.datasets import require_both_classes
 from solscreen.vision.examples import Example, data_record
 from solscreen.vision.model_folder import write_model
+from solscreen.vision.progress import with_progress
 
 
 class Options(BaseModel):
@@ -28,7 +29,7 @@ def train(examples: Sequence[Example], out: Path, *, seed: int, options: Mapping
     require_both_classes(examples)
     real = [
         measure(flask_of(example), example.label, real=True)
-        for example in progress(examples, "Measuring flasks")
+        for example in with_progress(examples, "Measuring flasks")
     ]
     added = rendered(chosen.rendered)
     classifier = fit(real + added, chosen.classifier, seed=seed, epochs=chosen.epochs)

@@ -1,0 +1,70 @@
+"""On the twelve real flasks."""
+
+import math
+
+import cv2
+import pytest
+
+from solscreen.vision.assnet.backend import decide, load
+from solscreen.vision.assnet.doubts import doubt
+from solscreen.vision.assnet.fitting import fit
+from solscreen.vision.assnet.measuring import TABLE_PAIRS, flask_of, measure, rendered
+from solscreen.vision.datasets import read_examples
+from solscreen.vision.images import decode
+
+pytestmark = pytest.mark.slow
+
+LIQUID = {
+    "coa-001": (1016, 719, 334),
+    "coa-002": (956, 749, 334),
+    "coa-003": (949, 756, 341),
+    "cso-001": (949, 726, 289),
+    "cso-003": (986, 697, 304),
+    "cub-001": (941, 697, 437),
+    "cub-003": (941, 697, 430),
+    "cub-004": (964, 682, 408),
+    "ikr-001": (934, 719, 289),
+    "poa-001": (979, 712, 326),
+    "poa-002": (1001, 689, 311),
+    "poa-003": (971, 704, 334),
+}
+"""Centre and radius in pixels; model-labelled from thumbnails, so good to about a tenth."""
+
+
+@pytest.fixture(scope="module")
+def flasks(shared):
+    return {example: flask_of(example) for example in read_examples(shared / "data" / "flasks.csv")}
+
+
+def test_the_region_is_on_the_liquid(flasks):
+    assert {example.group for example in flasks} == LIQUID.keys()
+    for example, flask in flasks.items():
+        x, y, radius = LIQUID[example.group]
+        assert math.hypot(flask.circle.x - x, flask.circle.y - y) < 0.1 * radius, example.group
+        assert flask.circle.radius == pytest.approx(radius, rel=0.15), example.group
+
+
+def test_leaving_one_flask_out(flasks):
+    real = {example: measure(flask, example.label, real=True) for example, flask in flasks.items()}
+    calls = []
+    for held, flask in flasks.items():
+        others = [pair for example, pair in real.items() if example.group != held.group]
+        classifier = fit(others + rendered(TABLE_PAIRS), "network", seed=0)
+        state, _ = decide(classifier.chances(real[held].flips[0])[0], doubt(flask))
+        calls.append((held.label == "dissolved", state))
+    assert (False, "dissolved") not in calls
+    assert calls.count((True, "dissolved")) + calls.count((False, "undissolved")) >= 11
+
+
+@pytest.mark.parametrize("size", [(640, 480), (4032, 3024)])
+def test_the_closest_calls_hold_at_other_resolutions_and_not_when_swapped(flasks, size):
+    states = {}
+    for example in flasks:
+        if example.group in ("coa-001", "coa-003"):
+            white, checked = (
+                cv2.resize(decode(file.read_bytes()), size, interpolation=cv2.INTER_AREA)
+                for file in (example.image, example.checked)
+            )
+            states[example.group] = load().judge_pair(white, checked).state
+            assert "swapped" in load().judge_pair(checked, white).reason
+    assert states == {"coa-001": "dissolved", "coa-003": "undissolved"}
