@@ -114,13 +114,18 @@ class Checkup:
         if right:
             return Finding(reference, True, f"judged {_RIGHT[reference]} {LOOKS} times of {LOOKS}")
         said = ", ".join(filter(None, {verdict.reason for verdict in verdicts}))
+        calibrate = (
+            f" Or show both vials, run `solscreen {' '.join(map(_quoted, self.calibration))}`, "
+            "and check again."
+        )
         return Finding(
             reference,
             False,
             f"It should be {_RIGHT[reference]}, but was judged "
             f"{', '.join(verdict.state for verdict in verdicts)}{f' ({said})' if said else ''}. "
-            f"See {self.picture}. Clean the glass and even out the light; or show both vials, run "
-            f"`solscreen {' '.join(map(_quoted, self.calibration))}`, and check again.",
+            f"See {self.picture}. Clean the glass and even out the light."
+            + calibrate
+            * self.can_calibrate,
         )
 
     def gate(self) -> Finding:
@@ -143,6 +148,10 @@ class Checkup:
             f"{again} {vials}, with that vial in place."
         )
         return Finding("model", False, text)
+
+    @property
+    def can_calibrate(self) -> bool:
+        return self.backend.model.backend == "default" and self.config.model is None
 
     @property
     def calibration(self) -> list[str]:

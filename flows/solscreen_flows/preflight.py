@@ -1,5 +1,6 @@
 """What must hold on a configured bench before a run starts or resumes there."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from solscreen.bench.bench import Bench
@@ -10,7 +11,7 @@ from solscreen.home import Home
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.questions import CONTINUE, STOP, YES, Question, Topic
 from solscreen.titration.status import TemperatureBasis
-from solscreen.titration.verdict import State
+from solscreen.titration.verdict import State, Verdict
 from solscreen.vision.backend import AnyBackend
 from solscreen.vision.judging import judge_image
 from solscreen_db import runs
@@ -99,8 +100,8 @@ class Preflight:
             self.desk.ask(Question(Topic.VIAL, self._vial_question(), (YES, STOP)))
         if not history.stopped and not self.run.heated:
             self._await_room_temperature()
-        while config.unattended and not history.stopped and not self._view_is_good():
-            pass
+        if config.unattended:
+            self._look_at_vial()
         self._warn_of_refill()
 
     def _vial_in_place(self) -> bool:
@@ -142,23 +143,37 @@ class Preflight:
             self.bench.clock.sleep(_STEADY_S)
             before = celsius
 
-    def _view_is_good(self) -> bool:
-        """No dose goes in, not even the first, unless the camera sees a vial as it used to."""
-        self.attendant.doing("Looking at the vial")
-        if (photographs := self.photographer.take(0)) is None:
-            return False
-        verdict = judge_image(self.backend, *photographs, region=self.bench.region)
-        if verdict.state is State.UNUSABLE:
-            self.photographer.have_put_right(f"The photograph cannot be used: {verdict.reason}.")
-            return False
+    def _look_at_vial(self) -> None:
+        """No dose goes in, not even the first, unless the camera sees the vial that it should."""
+        waived: set[str] = set()
+        while not self.journal.history.stopped:
+            self.attendant.doing("Looking at the vial")
+            if (photographs := self.photographer.take(0)) is None:
+                continue
+            verdict = judge_image(self.backend, *photographs, region=self.bench.region)
+            if verdict.state is State.UNUSABLE:
+                self.photographer.have_put_right(
+                    f"The photograph cannot be used: {verdict.reason}."
+                )
+                continue
+            doubts = [text for text in self._doubts(photographs[0], verdict) if text not in waived]
+            if not doubts:
+                return
+            self.desk.ask(Question(Topic.DEVICE, " ".join(doubts), (CONTINUE, STOP)))
+            waived.update(doubts)
+
+    def _doubts(self, photograph: bytes, verdict: Verdict) -> Iterator[str]:
+        if verdict.state is State.DISSOLVED and not self.journal.history.steps:
+            yield (
+                "The vial seems to hold clear liquid and no solid. If it is not the fresh one, it "
+                "could overflow: put the right one in place before you continue."
+            )
         proof = read_proof(self.store.home.bench_dir(self.run.bench), self.backend.model)
-        if drift := proof.drift(view_of(photographs[0], verdict.box)):
-            text = (
+        if drift := proof.drift(view_of(photograph, verdict.box)):
+            yield (
                 f"Since {self.run.bench} was checked, {drift}, so verdicts may be wrong. Put that "
                 "right, or continue as it is. `solscreen bench check` proves a new set-up."
             )
-            self.desk.ask(Question(Topic.DEVICE, text, (CONTINUE, STOP)))
-        return True
 
     def _warn_of_refill(self) -> None:
         left_ml = getattr(self.bench.pump, "left_ml", None)

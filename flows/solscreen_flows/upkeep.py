@@ -13,16 +13,20 @@ from solscreen.bench.configured import configured_bench
 from solscreen.bench.context import Context, Operator
 from solscreen.bench.devices import Balance
 from solscreen.bench.drivers.person import Person
+from solscreen.errors import BadInput
 from solscreen.files import write_atomically
 from solscreen.home import Home
 from solscreen_db.locks import Locks
 from solscreen_db.tables import now
 from solscreen_flows.halt import Hold
+from solscreen_flows.server_settings import is_remote
 
 
 @contextmanager
 def at_bench(home: Home, config: BenchConfig, operator: Operator | None = None) -> Iterator[Bench]:
     """Sole use of a bench that is not held. An emergency stop ends any wait on its clock."""
+    if is_remote(home, config.name):
+        raise BadInput(f"The bench {config.name} is wired to another computer. Do this there.")
     hold = Hold(home, config.name)
     hold.refuse_if_set()
     with Locks(home.locks).bench(config.name):

@@ -127,7 +127,8 @@ def load_config(path: Path) -> Config:
 
 
 def config_text(path: Path) -> str:
-    return read_text(path) if path.exists() or path.is_symlink() else ""
+    text = read_text(path) if path.exists() or path.is_symlink() else ""
+    return text.replace("\N{NO-BREAK SPACE}", " ")  # They come with text pasted from a web page.
 
 
 def parse_config(path: Path, text: str) -> Config:
@@ -144,7 +145,8 @@ def parse_config(path: Path, text: str) -> Config:
             if bench.settings.protocol not in (None, "default", *file.protocols):
                 raise BadInput(f"benches.{name}.protocol: there is no such protocol.")
         if file.default_bench not in (None, SIMULATOR, *benches):
-            raise BadInput(f"default_bench: there is no bench {file.default_bench!r}.")
+            names = ", ".join([*benches, SIMULATOR])
+            raise BadInput(f"default_bench: {file.default_bench!r} is none of {names}.")
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     except tomllib.TOMLDecodeError as error:

@@ -72,13 +72,19 @@ def reset(
     """Release a bench after an emergency stop. Nothing starts by itself."""
     from solscreen.bench.config import load_config
     from solscreen.home import Home
+    from solscreen_db.store import Store
+    from solscreen_flows import remote
+    from solscreen_flows.server_settings import is_remote
     from solscreen_flows.stopping import held_benches, reset_bench
 
     home = Home()
     held = [name for name in held_benches(home) if bench in (None, name)]
     if len(held) > 1:
         raise BadInput(f"Several benches are held. Reset each with --bench: {', '.join(held)}.")
-    if held:
+    if bench and is_remote(home, bench):
+        remote.reset(Store(home), bench)
+        held = [bench]
+    elif held:
         reset_bench(home, held[0])
     elif bench:
         load_config(home.config_file).bench(bench)  # A misspelt name must not pass for a free one.

@@ -133,7 +133,8 @@ def _walk_through(
 def _calibrated(checkup: "Checkup", terminal: "Terminal") -> bool:
     """A model is never proven on the photographs that it was fitted to, so the check repeats."""
     text = "If the vials were right, calibrate the model on these photographs and check again?"
-    if not checkup.misjudged or terminal.ask(Question(Topic.CHORE, text, (YES, NO))) == NO:
+    may_help = checkup.misjudged and checkup.can_calibrate
+    if not may_help or terminal.ask(Question(Topic.CHORE, text, (YES, NO))) == NO:
         return False
     command = [sys.executable, "-m", "solscreen", *checkup.calibration]
     return subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr) == 0

@@ -6,6 +6,7 @@ from solscreen.bench.simulator.vial import ENTHALPY_J_MOL, REFERENCE_C
 from solscreen.cli.output import duration
 from solscreen.titration.compound import Compound
 from solscreen.titration.protocol import Protocol
+from solscreen.titration.questions import DONE, Topic
 from solscreen.titration.result import FLAG_MEANINGS, Result
 from solscreen.titration.status import FINAL, Source, Status
 from solscreen.titration.units import span
@@ -104,12 +105,15 @@ def _simulator_truth(run: RunRecord) -> Iterator[str]:
 
 
 def _status(run: RunRecord) -> Iterator[str]:
-    yield f"Run {run.id} is {run.status}. {run.message or ''}".strip()
+    # Shown again later, "Add 1 mL" could be obeyed twice. `resume` asks what is still to do.
+    chore = run.question and (run.question.topic == Topic.CHORE or DONE in run.question.choices)
+    message = "It needs the person at its bench." if chore else run.message
+    yield f"Run {run.id} is {run.status}. {message or ''}".strip()
     if run.status in FINAL and run.result is None:
         yield "There is no result: no step gave evidence for a bound."
     if run.dose_in_doubt_ml:
         yield f"A dose of {run.dose_in_doubt_ml:g} mL is in doubt, and is not counted in the steps."
-    if run.question:
+    if run.question and not chore:
         if run.question.text != run.message:
             yield run.question.text
         number = [f"VOLUME_IN_{run.question.unit.upper()}"] if run.question.unit else []

@@ -1,6 +1,8 @@
 """What is refused before anything moves, and the gate on unattended dosing."""
 
 import json
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
@@ -86,7 +88,7 @@ def test_a_bench_doses_unattended_only_once_both_vials_were_judged_rightly(measu
     assert not bench("check", "--json", exit_code=1)["ready"]
     run = measured.go(measured.create())
     assert (run.status, measured.bench.pump.deliveries) == ("interrupted", [])
-    assert "calibrate --bench lab --clear" in bench("check", "--vial", "blank", exit_code=1)
+    assert "should be dissolved" in bench("check", "--vial", "blank", exit_code=1)
     bench("check", "--vial", "solid")
     with pytest.raises(BadInput, match="bench check --bench lab"):
         check_ready(home, measured.plan())
@@ -123,6 +125,30 @@ def test_the_check_walks_a_person_through_both_vials(measured, bench, at_keyboar
     at_keyboard(lambda question: measured.put(2 if "solid" in question.text else 0) or "")
     assert "lab is ready" in bench("check")
     assert not measured.bench.pump.deliveries
+
+
+def test_a_misjudged_vial_leads_to_calibration_and_a_fresh_check(
+    measured, bench, at_keyboard, monkeypatch
+):
+    blank_mg, fitted_on = [5], []
+
+    def calibrate(command, **_):
+        fitted_on.extend(len(list(Path(folder).iterdir())) for folder in command[-3::2])
+        blank_mg[0] = 0
+        return 0
+
+    def chemist(question):
+        measured.put(2 if "solid" in question.text else blank_mg[0])
+        return "yes" if "calibrate" in question.text else ""
+
+    monkeypatch.setattr(Gauge, "model", ModelInfo("default", "1", {}))
+    monkeypatch.setattr(
+        "solscreen.cli.bench_check.subprocess", SimpleNamespace(call=calibrate, DEVNULL=None)
+    )
+    at_keyboard(chemist)
+    said = bench("check")
+    assert "calibrate --bench lab --clear" in said and "lab is ready" in said
+    assert fitted_on == [3, 3]
 
 
 def test_drift_shows_in_the_check_and_holds_up_a_run(measured, bench):

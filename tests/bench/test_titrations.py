@@ -6,6 +6,7 @@ import pytest
 
 from solscreen.bench.devices import DeviceError, ReflexStop
 from solscreen.bench.drivers.person import Person
+from solscreen.cli.describe import outcome
 from solscreen.titration.questions import Topic
 from solscreen_db.tables import now
 from solscreen_flows.halt import Hold
@@ -39,6 +40,22 @@ def test_not_even_the_first_dose_goes_in_while_the_camera_is_blind(make_lab):
     assert (lab.go(run.id, "continue").status, lab.bench.pump.deliveries) == ("waiting", [])
     lab.bench.camera.mode = "live"
     assert lab.go(run.id, "continue").status == "completed"
+
+
+def test_the_last_runs_vial_is_not_taken_for_a_fresh_one(make_lab):
+    lab = make_lab().fill()
+    lab.put(0, liquid_ml=19)
+    assert "could overflow" in lab.go(lab.create()).question.text
+    assert not lab.bench.pump.deliveries
+
+
+def test_a_person_is_never_told_twice_to_add_one_dose(make_lab):
+    lab = make_lab()
+    lab.table["pump"] = {}
+    lab.change("pump", **PERSON)
+    run = lab.go(lab.create())
+    assert run.question.text.startswith("Add 1 mL") and "Add" not in outcome(run)
+    assert "Add nothing now" in lab.go(run.id).question.text
 
 
 def test_a_stop_while_the_pump_gets_ready_prevents_the_dose(make_lab, home):
