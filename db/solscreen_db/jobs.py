@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlalchemy import func, or_, select, update
+from sqlalchemy import ColumnElement, func, or_, select, update
 from sqlalchemy.orm import Session, contains_eager
 
 from solscreen.titration.status import FINAL, Status
@@ -57,7 +57,7 @@ def occupant(store: Store, bench: str) -> Run | None:
 
 def ahead_of(store: Store, job: Job, *, has_vials: bool) -> Run | None:
     """A run that must go first, or be cancelled."""
-    in_the_way = Run.status.in_([Status.QUEUED, Status.RUNNING])
+    in_the_way: ColumnElement[bool] = Run.status.in_([Status.QUEUED, Status.RUNNING])
     with store.session() as session:
         if has_vials:
             if run := _occupant(session, job.run.bench):

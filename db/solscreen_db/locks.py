@@ -62,11 +62,11 @@ class Locks:
         """Whether a lock that we took has gone with its connection, so another may have it."""
         return name in self._advisory and not self._advisory[name].is_alive()
 
-    def renew(self, name: str) -> None:
-        """Take a lost lock again, or raise `Busy`."""
+    def renew(self, name: str, wait_s: float = 40.0) -> None:
+        """Take a lost lock again, or raise `Busy`. The wait outlasts our own dead connection."""
         if self.is_lost(name):
             self._advisory[name].release()
-            self._advisory[name].acquire(time.monotonic() + 2)
+            self._advisory[name].acquire(time.monotonic() + wait_s)
 
 
 class _Advisory:

@@ -1,5 +1,6 @@
 """Makes one bench's work queue in Prefect agree with its jobs in SQL."""
 
+import threading
 from collections import Counter
 from contextlib import suppress
 from uuid import UUID
@@ -28,6 +29,8 @@ _MOST_RESTARTS = 3
 _PAGE = 200
 _UNFINISHED = ["SCHEDULED", "PENDING", "RUNNING", "PAUSED", "CANCELLING"]
 
+_deploying = threading.Lock()  # Prefect on SQLite answers 503 when queues are created at once.
+
 
 class Reconciler:
     """Only the bench's one worker may have this, since it takes any other flow run for dead."""
@@ -37,7 +40,8 @@ class Reconciler:
         self._store = store
         self._bench = bench
         self._restarts: Counter[str] = Counter()
-        self._deployment_id = _deploy(client, pool, bench)
+        with _deploying:
+            self._deployment_id = _deploy(client, pool, bench)
 
     def reconcile(self, *, busy: bool) -> None:
         """`busy` if the worker has a process, which may be starting or ending its flow run."""
@@ -122,7 +126,7 @@ class Reconciler:
 
     def _schedule(self, job: Job, flow_run: FlowRun | None) -> None:
         """Prefect hands out the earliest first, so the job's place is its time."""
-        state = Scheduled(scheduled_time=job.place)
+        state: State[object] = Scheduled(scheduled_time=job.place)
         if flow_run is None:
             flow_run = self._client.create_flow_run_from_deployment(
                 self._deployment_id,

@@ -42,8 +42,8 @@ _STATUSES = {
 _HISTORY = 100
 
 
-class _Creation(BaseModel):
-    args: dict[str, Any] = Field(default_factory=dict)
+class _Creation(BaseModel, allow_inf_nan=False):
+    args: dict[str, bool | int | float | str | None] = Field(default_factory=dict)
 
 
 @router.get("/info")
@@ -133,7 +133,7 @@ def start_action(hub: TheHub, bench: str, action_id: str) -> dict[str, Any]:
             asked = action.args | {"bench": None if bench == REPLAY else bench}
             action.run_id = submit(hub, validated(Submission, asked), f"madsci:{action.id}")
         except (Refusal, SolscreenError) as error:
-            action.refusal = ascii(refusal_of(error).detail)[1:-1]
+            action.refusal = "".join(filter(str.isprintable, refusal_of(error).detail))
         with hub.store.session() as session:
             session.add(action)
     return _result(hub, action)

@@ -35,7 +35,9 @@ def work(home: Home, asked: Sequence[str], stopping: threading.Event) -> None:
 def _benches(home: Home, asked: Sequence[str]) -> list[str]:
     config = load_config(home.config_file)
     automatic = [name for name, bench in config.benches.items() if not needs_terminal(bench)]
-    benches = [config.bench(name) for name in dict.fromkeys(asked) or automatic or [None]]
+    benches = [config.bench(name) for name in dict.fromkeys(asked or automatic)]
+    if not benches:
+        raise BadInput(f"{config.path} describes no bench that works without a person.")
     for bench in benches:
         if needs_terminal(bench):
             raise BadInput(f"The bench {bench.name} needs a person: use it from a terminal.")

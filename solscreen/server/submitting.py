@@ -121,7 +121,7 @@ def _check_room(hub: Hub, bench: str) -> None:
 
 def _in_terms_of_fields(hub: Hub, submission: Submission, message: str) -> Refusal:
     """The planner's messages name a command-line option, or else quote the faulty value."""
-    fields = []
+    fields: list[str] = []
 
     def as_field(option: re.Match[str]) -> str:
         name = option[1].replace("-", "_")

@@ -51,7 +51,6 @@ def receiver():
 @pytest.fixture(scope="package")
 def _lab(tmp_path_factory):
     with Rig() as rig, Lab(tmp_path_factory.mktemp("lab"), {"robot": rig}) as lab:
-        lab.serve()
         yield lab
 
 
@@ -60,5 +59,8 @@ def lab(_lab):
     """The real `solscreen serve`, with a fresh vial on its emulated bench."""
     _lab.rig.fresh_vial()
     _lab.fill()
+    if not _lab.is_served:
+        _lab.serve()
     yield _lab
-    _lab.tidy()
+    if _lab.is_served:
+        _lab.tidy()

@@ -118,7 +118,11 @@ class Lab(ExitStack):
         self.env = {k: v for k, v in inherited if not k.startswith(("SOLSCREEN_", "PREFECT_"))}
         self.env |= {"SOLSCREEN_HOME": str(folder), **env}
         self.log = folder / "output.log"
-        self.url = self.prefect_url = None
+        self.server = self.url = self.prefect_url = None
+
+    @property
+    def is_served(self):
+        return self.server is not None and self.server.poll() is None
 
     def fill(self):
         for name, config in load_config(self.home.config_file).benches.items():

@@ -1,5 +1,10 @@
 """The clients against the hook in this process. `test_serve.py` runs them against the real one."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import httpx
 import pytest
 
@@ -11,7 +16,7 @@ from solscreen_flows.execute import Surroundings
 from solscreen_flows.turn import take_turn
 from tests.server.lab import REPLAYED, example
 from tests.support.gauge import gauge_photo
-from tests.support.postgres import need
+from tests.support.postgres import give_up
 
 
 @pytest.fixture
@@ -62,26 +67,32 @@ def test_faults_are_raised_with_their_cause(python, tmp_path):
         Solscreen()
 
 
-@pytest.mark.slow
-def test_ivoryos_makes_a_form_of_each_method(monkeypatch, tmp_path):
-    need("ivoryos")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("SOLSCREEN_TOKEN", "any")
-    exec(example("ivoryos.run"), deck := {"__name__": "deck"})
-    from flask import Flask
-    from ivoryos.forms.dynamic_forms import create_form_for_method
-    from ivoryos.parsers.introspection import _inspect_class
+IVORYOS_FORMS = """
+from flask import Flask
+from ivoryos.forms.dynamic_forms import create_form_for_method
+from ivoryos.parsers.introspection import _inspect_class
 
-    steps = _inspect_class(deck["solubility"])
-    assert {"titrate", "submit", "wait", "cancel", "classify", "stop_bench"} <= steps.keys()
-    (app := Flask("forms")).config["WTF_CSRF_ENABLED"] = False
-    filled = {"solute": "caffeine", "solvent": "water", "mass_mg": "50"}
-    with app.test_request_context(method="POST", data=filled):
-        forms = {
-            name: create_form_for_method(step["signature"], autofill=False, design=False)()
-            for name, step in steps.items()
-        }
-        assert forms["titrate"].validate() and forms["titrate"].data["mass_mg"] == 50.0
+steps = _inspect_class(solubility)
+assert {"titrate", "submit", "wait", "cancel", "classify", "stop_bench"} <= steps.keys()
+(app := Flask("forms")).config["WTF_CSRF_ENABLED"] = False
+filled = {"solute": "caffeine", "solvent": "water", "mass_mg": "50"}
+with app.test_request_context(method="POST", data=filled):
+    forms = {
+        name: create_form_for_method(step["signature"], autofill=False, design=False)()
+        for name, step in steps.items()
+    }
+    assert forms["titrate"].validate() and forms["titrate"].data["mass_mg"] == 50.0
+"""
+
+
+@pytest.mark.slow
+def test_ivoryos_makes_a_form_of_each_method(tmp_path):
+    # It installs a package named `tests`, which would hide ours, so it has a folder of its own.
+    if not (folder := Path(sys.prefix) / "ivoryos").is_dir():
+        give_up(f"needs pip install --target {folder} ivoryos")
+    (tmp_path / "deck.py").write_text(example("ivoryos.run") + IVORYOS_FORMS)
+    env = os.environ | {"PYTHONPATH": str(folder), "SOLSCREEN_TOKEN": "any"}
+    subprocess.run([sys.executable, "-c", "import deck"], env=env, cwd=tmp_path, check=True)
 
 
 def test_a_madsci_action_starts_once_and_a_refusal_is_a_failed_action(hook, hub, store):

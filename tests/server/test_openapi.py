@@ -60,3 +60,13 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(hook, mon
         if operation.body or operation.query:
             try_all(operation, schemathesis.GenerationMode.NEGATIVE)
     assert {200, 404, 409, 422} <= statuses
+
+
+def test_odd_madsci_arguments_are_no_server_error(hook, hub):
+    node = f"/madsci/{hub.credentials.madsci_secret}/simulator/action/titrate"
+    for args in ['{"a": NaN}', '{"a": [[]]}', '{"\\u0000": "\\u0000"}', '{"\\ud800": "\\ud800"}']:
+        json = {"Content-Type": "application/json"}
+        created = hook.post(node, content=f'{{"args": {args}}}', headers=json)
+        if created.status_code != 422:
+            started = hook.post(f"{node}/{created.json()['action_id']}/start")
+            assert started.json()["status"] == "failed"

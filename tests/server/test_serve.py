@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from collections import Counter
+from itertools import takewhile
 
 import httpx
 import pytest
@@ -41,7 +42,9 @@ def run_example(lab, containing, **env):
 
 def test_one_result_in_the_events_the_webhook_sql_and_prefect(lab, receiver):
     run_id = lab.submit(sample(solute="AB/1 <100%>", webhook_url=receiver.url))
-    *events, (_, run) = events_in(lab.http.get(f"/v1/titrations/{run_id}/events").text)
+    with lab.http.stream("GET", f"/v1/titrations/{run_id}/events") as stream:
+        lines = takewhile(lambda line: '"interrupted"' not in line, stream.iter_lines())
+        *events, (_, run) = events_in("\n".join(lines))
     assert run["status"] == "completed" and holds_the_truth(run), run
     assert lab.rig.gave_exactly(run) and lab.rig.safe
     assert sum(name == "step" for name, _ in events) == len(run["steps"])

@@ -81,7 +81,7 @@ def test_a_lost_lock_is_taken_again_unless_another_has_it(store, elsewhere):
         assert elsewhere.locks.is_held("worker-a")
         cut_connections(store.home.database_url)
         with elsewhere.locks.hold("worker-a", busy=""), pytest.raises(Busy, match="taken"):
-            store.locks.renew("worker-a")
+            store.locks.renew("worker-a", wait_s=0)
 
 
 @only_postgresql
@@ -96,7 +96,7 @@ def test_a_stop_from_another_computer_reaches_a_run_with_no_worker(store, elsewh
     assert Hold(store.home, "lab").is_set
 
     steward.attend(store, "lab")
-    assert [device["device"] for device in bench_links.read(store, "lab").report][0] == "pump"
+    assert bench_links.read(store, "lab").report[0]["device"] == "pump"
     bench_links.ask(elsewhere, "lab", Request.RESET)
     steward.attend(store, "lab")
     assert not holding.is_held(elsewhere, "lab") and not Hold(store.home, "lab").is_set
