@@ -69,7 +69,7 @@ def _squares(brightness: Pixels) -> int:
             short, long = sorted(cv2.minAreaRect(outline)[1])
             if short > 0.7 * long and area > 0.8 * short * long:
                 areas.append(area)
-    return int(np.sum(abs(np.log(areas / np.median(areas))) < 0.5)) if areas else 0
+    return int(np.sum(abs(np.log(np.divide(areas, np.median(areas)))) < 0.5)) if areas else 0
 
 
 def _blur_px(checked: Pixels) -> float:

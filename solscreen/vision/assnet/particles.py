@@ -36,7 +36,7 @@ class Particles:
     @property
     def count(self) -> int:
         """In pixels; one that is in both masks counts once."""
-        return np.count_nonzero(self.fine | self.clumps)
+        return int(np.count_nonzero(self.fine | self.clumps))
 
 
 def particles(white: Grey) -> Particles:

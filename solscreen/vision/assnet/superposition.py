@@ -27,7 +27,7 @@ class Superposition:
     @property
     def ratio(self) -> float:
         both = np.count_nonzero(self.detected & self.predicted)
-        return float(both / max(1, np.count_nonzero(self.predicted)))
+        return float(both / (np.count_nonzero(self.predicted) or 1))
 
 
 def superposition(checked: Grey) -> Superposition:
