@@ -44,7 +44,7 @@ CHANGES = {
     "grey": lambda pixels, _: np.dstack([cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)] * 3),
     "half as bright": lambda pixels, _: pixels // 2,
 }
-CHANGED_EVERY = 5
+CHANGED_EVERY = 10
 
 
 def indices_by(examples, field):
@@ -72,7 +72,7 @@ def report_verdicts(title, fitting, verdicts):
     pairs = [(v.p_dissolved, photos[n].clear) for n, v in verdicts.items() if v.box]
     chance, clear = np.array(pairs).T
     print(f"\nBrier score {np.mean((chance - clear) ** 2):.3f}. Clear vials by p_dissolved:")
-    edges = (0, 0.03, 0.15, 0.5, 0.87, 0.97, 1)
+    edges = (0, 0.03, 0.1, 0.5, 0.85, 0.97, 1)
     totals, _ = np.histogram(chance, edges)
     clears, _ = np.histogram(chance[clear == 1], edges)
     for low, high, some, total in zip(edges, edges[1:], clears, totals, strict=False):

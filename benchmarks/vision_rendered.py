@@ -54,7 +54,7 @@ def report(title, verdicts):
         print(f"| {kind} |", *cells, f"{middle:.2f} ({low:.2f} to {high:.2f}) |")
 
 
-def main(model: Path | None = None, scenes: int = 60):
+def main(model: Path | None = None, scenes: int = 30):
     backend = load(model)
     verdicts, seconds = defaultdict(list), defaultdict(list)
     for seed in range(scenes):

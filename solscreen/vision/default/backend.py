@@ -48,7 +48,7 @@ class DefaultBackend:
         if len(vessels) == 1:
             box = vessels[0].box
             reading = self.heads.read(self.describe([views.contents_views(pixels, box)]))
-            pictures |= drawing.contents(pixels, box, reading.maps.mean((0, 1)).sigmoid().numpy())
+            pictures |= drawing.contents(pixels, box, reading.maps[0].sigmoid().numpy())
         return pictures
 
     def locate(self, pixels: Pixels, *, follow: bool = False) -> Sighting | str:

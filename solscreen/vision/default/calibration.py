@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.titration.verdict import State
@@ -16,6 +15,7 @@ from solscreen.vision.backend import Pixels
 from solscreen.vision.default import decision, views
 from solscreen.vision.default.backend import DefaultBackend, load
 from solscreen.vision.default.fitting import augment
+from solscreen.vision.default.fitting.logistic import fit_logistic
 from solscreen.vision.default.heads import Heads
 from solscreen.vision.default.locator import Sighting
 from solscreen.vision.default.model import write_heads
@@ -25,7 +25,7 @@ LEAST_PHOTOGRAPHS = 3
 _LOOKS = 3
 """The first views of a photograph are those that `judge` takes; the rest are variations."""
 _VARIATIONS = 3
-_STIFFNESS = 1.0
+_PENALTY = 0.01
 """How hard the last layer holds on to what it knew."""
 _LEAST_RIGHT, _MOST_WRONG = 0.6, 0.1
 
@@ -55,9 +55,12 @@ def calibrate(
     backend = load(base)
     samples = _samples(backend, clear, is_clear=True) + _samples(backend, solid, is_clear=False)
     result = Calibration(
-        before=score((each.clear, _state(backend.heads, each)) for each in samples),
+        before=score((each.clear, state_of(backend.heads, each)) for each in samples),
         after=score(
-            (each.clear, _state(adapt(backend.heads, [s for s in samples if s is not each]), each))
+            (
+                each.clear,
+                state_of(adapt(backend.heads, [s for s in samples if s is not each]), each),
+            )
             for each in samples
         ),
     )
@@ -86,39 +89,18 @@ def sample_of(backend: DefaultBackend, pixels: Pixels, clear: bool) -> Sample | 
 def adapt(base: Heads, samples: Sequence[Sample]) -> Heads:
     reading = base.read(torch.cat([sample.patches for sample in samples]))
     clear = torch.tensor([float(s.clear) for s in samples for _ in s.patches])
+    weights = torch.where(clear == 1, 1 / clear.sum(), 1 / (1 - clear).sum())
+    slope, offset = fit_logistic(
+        reading.pooled, clear, weights, penalty=_PENALTY, logits=reading.clear
+    )
     heads = copy.deepcopy(base)
-    for member, pooled, logits in zip(heads.members, reading.pooled, reading.clear, strict=True):
-        slope, offset = _correction(pooled, logits, clear)
-        member.get_parameter("clear.weight").add_(slope)
-        member.get_parameter("clear.bias").add_(offset)
+    heads.bench.weight.add_(slope)
+    heads.bench.bias.add_(offset)
     # From now on this bench's vessel is a familiar one.
     signatures = torch.stack([sample.vial.signature for sample in samples])
     kept = signatures[:: len(samples) // 8 + 1]
     heads.locator.prototypes[: len(kept)] = kept
     return heads
-
-
-def _correction(pooled: Tensor, logits: Tensor, clear: Tensor) -> tuple[Tensor, Tensor]:
-    """A small linear term that, added to the logits, fits the labels."""
-    centre = pooled.mean(0)
-    spread = (pooled - centre).square().sum(1).mean().sqrt()
-    inputs = torch.cat([(pooled - centre) / spread, torch.ones(len(pooled), 1)], 1)
-    weights = torch.where(clear == 1, 0.5 / clear.sum(), 0.5 / (1 - clear).sum())
-    change = torch.zeros(inputs.shape[1], requires_grad=True)
-    optimiser = torch.optim.LBFGS([change], max_iter=40, line_search_fn="strong_wolfe")
-
-    def loss() -> Tensor:
-        optimiser.zero_grad()
-        fit = binary_cross_entropy_with_logits(
-            logits + inputs @ change, clear, weights, reduction="sum"
-        )
-        total = fit + _STIFFNESS * change.square().sum() / 100
-        total.backward()
-        return total
-
-    optimiser.step(loss)
-    slope = change.detach()[:-1] / spread
-    return slope, change.detach()[-1] - slope @ centre
 
 
 def _samples(
@@ -134,7 +116,7 @@ def _samples(
     return samples
 
 
-def _state(heads: Heads, sample: Sample) -> State:
+def state_of(heads: Heads, sample: Sample) -> State:
     vial = replace(sample.vial, likeness=heads.locator.likeness(sample.vial.signature))
     return decision.verdict(heads.read(sample.patches[:_LOOKS]), sample.patches[0], vial).state
 

@@ -8,8 +8,8 @@ from solscreen.titration.verdict import State, Verdict
 from solscreen.vision.default.heads import FOOT_PATCHES, Reading, solid_in_sight
 from solscreen.vision.default.locator import Sighting
 
-SURELY_CLEAR = 0.87
-SURELY_SOLID = 0.15
+SURELY_CLEAR = 0.85
+SURELY_SOLID = 0.1
 """Limits on the probability of dissolved. Between them the answer is unsure."""
 
 TOO_LITTLE_LIQUID = "too little liquid to judge"
@@ -46,7 +46,7 @@ def verdict(reading: Reading, patches: Tensor, vial: Sighting) -> Verdict:
     elif state is State.UNSURE:
         reason = TOO_CLOSE_TO_CALL
 
-    solid_share, liquid_share = reading.maps[:, :, FOOT_PATCHES:].sigmoid().mean((0, 1, 2)).tolist()
+    solid_share, liquid_share = reading.maps[:, FOOT_PATCHES:].sigmoid().mean((0, 1)).tolist()
     has_solid = state is State.UNDISSOLVED
     return Verdict(
         state,

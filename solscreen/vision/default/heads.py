@@ -20,6 +20,7 @@ PATCHES = FOOT_PATCHES + BODY_GRID[0] * BODY_GRID[1]
 KEPT_PER_BLOCK = 96
 MEMBERS = 3
 PROTOTYPES = 96
+_PROJECTED = KEPT_PER_BLOCK * len(CONTENTS_BLOCKS)
 _HIDDEN = 48
 _POOLS = 6
 
@@ -85,7 +86,7 @@ class Reading(NamedTuple):
     maps: Tensor
     """Two logits per patch: solid and liquid."""
     pooled: Tensor
-    """What `clear` is a linear function of."""
+    """The features behind all of these."""
 
 
 def amount_of(solid_mg: Tensor) -> Tensor:
@@ -102,7 +103,7 @@ class ContentsHead(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.embed = nn.Linear(KEPT_PER_BLOCK * len(CONTENTS_BLOCKS), _HIDDEN)
+        self.embed = nn.Linear(_PROJECTED, _HIDDEN)
         self.place = nn.Parameter(torch.zeros(PATCHES, _HIDDEN))
         self.mix = nn.Linear(_HIDDEN, _HIDDEN)
         self.attend = nn.Linear(_HIDDEN, _POOLS)
@@ -121,6 +122,11 @@ class ContentsHead(nn.Module):
         return Reading(clear, dry, footless, cloudy, 3 * amount, self.maps(hidden), pooled)
 
 
+def floor_of(patches: Tensor) -> Tensor:
+    """The mean of the two rows of patches that cross the vial's floor."""
+    return patches[:, 4 * FOOT_GRID[0] : 6 * FOOT_GRID[0]].float().mean(1)
+
+
 class Heads(nn.Module):
     """Everything that is fitted."""
 
@@ -129,8 +135,18 @@ class Heads(nn.Module):
         self.locator = LocatorHead()
         self.projection = Projection()
         self.members = nn.ModuleList(ContentsHead() for _ in range(MEMBERS))
+        self.floor = nn.Linear(_PROJECTED, 1)
+        self.bench = nn.Linear(MEMBERS * _POOLS * _HIDDEN + _PROJECTED, 1)
+        """What calibration adds to the logit of clear; nothing at first."""
+        nn.init.zeros_(self.bench.weight)
+        nn.init.zeros_(self.bench.bias)
 
     def read(self, projected: Tensor) -> Reading:
-        """Each field has the members along its first axis."""
         readings = [member(projected) for member in self.members]
-        return Reading(*(torch.stack(field) for field in zip(*readings, strict=True)))
+        mean = Reading(*(torch.stack(field).mean(0) for field in zip(*readings, strict=True)))
+        floor = floor_of(projected)
+        # A plain linear look at the floor is better at the last milky trace, and blind to a few
+        # grains. So it may cast doubt on clear, but never on solid.
+        clear = torch.minimum(mean.clear, 0.45 * mean.clear + 0.65 * self.floor(floor)[:, 0])
+        pooled = torch.cat([*(reading.pooled for reading in readings), floor], 1)
+        return mean._replace(clear=clear + self.bench(pooled)[:, 0], pooled=pooled)

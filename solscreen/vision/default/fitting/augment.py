@@ -6,6 +6,7 @@ from numpy.random import Generator
 
 from solscreen.titration.verdict import Box
 from solscreen.vision.backend import Pixels
+from solscreen.vision.default import views
 
 
 def dye(pixels: Pixels, box: Box, rng: Generator) -> Pixels:
@@ -106,3 +107,18 @@ def cut_short(box: Box, rng: Generator) -> Box:
     """The box without the vial's foot, where solid would lie."""
     x0, y0, x1, y1 = box
     return x0, y0, x1, y1 - round(min((x1 - x0) * rng.uniform(0.2, 0.7), (y1 - y0) / 2))
+
+
+def blend(pixels: Pixels, box: Box, other: Pixels, other_box: Box, share: float) -> Pixels:
+    """Fade in the foot of another vial from the same rig."""
+    x0, y0, x1, y1 = box
+    left, _, right, bottom = other_box
+    height = min((x1 - x0) * 2 // 5, y1 - y0)
+    region = left, bottom - height * (right - left) / (x1 - x0), right, bottom
+    foot = views.cut(other, region, (x1 - x0, height)).astype(np.float32)
+    weight = share * np.linspace(0, 3, height).clip(0, 1)[:, None, None]
+    blended = pixels.copy()
+    blended[y1 - height : y1, x0:x1] = (
+        weight * foot + (1 - weight) * pixels[y1 - height : y1, x0:x1]
+    )
+    return blended

@@ -1,7 +1,7 @@
 """Views of vials with what is known of their contents."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from solscreen.rendering.chance import any_hue, log_uniform
 from solscreen.rendering.contents import WHITE, Contents
 from solscreen.rendering.render import Rendered, render
 from solscreen.rendering.sampling import random_contents
@@ -27,6 +28,8 @@ from solscreen.vision.default.views import Region
 
 UNKNOWN = math.nan
 _TOO_LITTLE_ML = 0.4
+
+Draw = Callable[[int, Generator], tuple[Rendered, Contents]]
 
 
 class Facts(NamedTuple):
@@ -64,6 +67,25 @@ def from_photograph(backbone: Backbone, photo: Photograph, rng: Generator) -> Co
     return ContentsExamples(contents_patches(backbone, seen), torch.tensor(facts), maps)
 
 
+def from_blends(
+    backbone: Backbone, photo: Photograph, group: Sequence[Photograph], rng: Generator
+) -> ContentsExamples:
+    """Last traces, which tables hold few of: a clear vial with a little of one that has solid.
+
+    Blends of two clear vials stay clear, so that a ghostly stir bar gives nothing away.
+    """
+    pixels, box = augment.close_up(photo.pixels, photo.box)
+    seen, facts = [], []
+    for clear in (True, False, True, False):
+        others = [other for other in group if other.clear == clear]
+        other = others[rng.integers(len(others))]
+        blended = augment.blend(pixels, box, other.pixels, other.box, rng.uniform(0.25, 0.55))
+        seen.append(varied_views(blended, box, rng))
+        facts.append(Facts(clear=clear))
+    maps = torch.full((len(seen), PATCHES, 2), UNKNOWN)
+    return ContentsExamples(contents_patches(backbone, seen), torch.tensor(facts), maps)
+
+
 def varied_views(pixels: Pixels, box: Box, rng: Generator) -> list[Pixels]:
     if rng.random() < 0.35:
         pixels = augment.dye(pixels, box, rng)
@@ -72,10 +94,12 @@ def varied_views(pixels: Pixels, box: Box, rng: Generator) -> list[Pixels]:
     return [view[:, ::-1] for view in seen] if rng.random() < 0.5 else seen
 
 
-def from_renderings(backbone: Backbone, seeds: Sequence[int], rng: Generator) -> ContentsExamples:
+def from_renderings(
+    backbone: Backbone, draw: Draw, seeds: Sequence[int], rng: Generator
+) -> ContentsExamples:
     seen, facts, maps = [], [], []
     for seed in seeds:
-        rendered, contents = (_on_bench if rng.random() < 0.28 else _anywhere)(seed, rng)
+        rendered, contents = draw(seed, rng)
         footless = rng.random() < 0.05
         box = augment.misplace(
             augment.cut_short(rendered.box, rng) if footless else rendered.box, rng
@@ -86,6 +110,26 @@ def from_renderings(backbone: Backbone, seeds: Sequence[int], rng: Generator) ->
     return ContentsExamples(
         contents_patches(backbone, seen), torch.tensor(facts), torch.stack(maps)
     )
+
+
+def any_vial(seed: int, rng: Generator) -> tuple[Rendered, Contents]:
+    return (_on_bench if rng.random() < 0.28 else _anywhere)(seed, rng)
+
+
+def pale_solution(seed: int, rng: Generator) -> tuple[Rendered, Contents]:
+    """A shallow, faintly coloured solution is the clear vial that most resembles a haze."""
+    colour = any_hue(rng, (0.3, 1.0), (0.7, 1.0))
+    red, green, blue = (1 - rng.uniform(0.05, 0.8) * (1 - np.array(colour))).tolist()
+    contents = Contents(
+        liquid_ml=log_uniform(rng, 0.9, 20),
+        solid_mg=log_uniform(rng, 0.5, 100) if rng.random() < 0.3 else 0.0,
+        suspended=rng.uniform(0.05, 0.6),
+        solid_colour=colour,
+        liquid_colour=(red, green, blue),
+        layout_seed=seed,
+    )
+    scene = bench_scene(seed) if rng.random() < 0.6 else wide_scene(seed, rng)
+    return _if_visible(scene, contents, seed, least_area=0.006)
 
 
 def _on_bench(seed: int, rng: Generator) -> tuple[Rendered, Contents]:

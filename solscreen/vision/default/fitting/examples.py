@@ -15,7 +15,12 @@ from torch import Tensor
 
 from solscreen.vision.default.backbone import Backbone
 from solscreen.vision.default.fitting import contents_examples, locator_examples
-from solscreen.vision.default.fitting.contents_examples import ContentsExamples
+from solscreen.vision.default.fitting.contents_examples import (
+    ContentsExamples,
+    Draw,
+    any_vial,
+    pale_solution,
+)
 from solscreen.vision.default.fitting.locator_examples import LocatorExamples
 from solscreen.vision.default.fitting.photographs import Photograph
 from solscreen.vision.default.heads import KEPT_PER_BLOCK, Projection
@@ -35,6 +40,7 @@ class Examples:
     rendered_contents: list[ContentsExamples]
     real_locator: list[LocatorExamples]
     real_contents: list[ContentsExamples]
+    real_blends: list[list[ContentsExamples]]
     """The real ones have one entry per photograph."""
 
 
@@ -50,26 +56,38 @@ def gather(
     def projected(examples: ContentsExamples) -> ContentsExamples:
         return examples._replace(patches=projection(examples.patches).bfloat16())
 
+    def rendered(title: str, draw: Draw, batches: Sequence[range]) -> list[ContentsExamples]:
+        def work(seeds: range, rng: Generator) -> ContentsExamples:
+            return projected(contents_examples.from_renderings(backbone, draw, seeds, rng))
+
+        return each(title, batches, work)
+
+    def blends(photo: Photograph, rng: Generator) -> list[ContentsExamples]:
+        group = [other for other in photographs if other.group == photo.group]
+        if not photo.clear or all(other.clear for other in group):
+            return []
+        return [projected(contents_examples.from_blends(backbone, photo, group, rng))]
+
     scenes = range(FIRST_SCENE, FIRST_SCENE + renderings)
     batches = [scenes[start : start + _BATCH] for start in range(0, renderings, _BATCH)]
+    split = len(batches) * 4 // 5
     sample = each(
         "Principal components",
         batches[:30],
-        lambda seeds, rng: contents_examples.from_renderings(backbone, seeds, rng).patches,
+        lambda seeds, rng: (
+            contents_examples.from_renderings(backbone, any_vial, seeds, rng).patches
+        ),
     )
     projection = _principal_components(torch.cat(sample).flatten(0, 1))
     return Examples(
         projection,
         rendered_locator=each(
             "Rendered scenes",
-            scenes[: renderings // 8],
+            scenes[: renderings // 10],
             lambda scene, rng: locator_examples.from_rendering(backbone, scene, rng),
         ),
-        rendered_contents=each(
-            "Rendered vials",
-            batches,
-            lambda seeds, rng: projected(contents_examples.from_renderings(backbone, seeds, rng)),
-        ),
+        rendered_contents=rendered("Rendered vials", any_vial, batches[:split])
+        + rendered("Pale solutions", pale_solution, batches[split:]),
         real_locator=each(
             "Real scenes",
             photographs,
@@ -80,6 +98,7 @@ def gather(
             photographs,
             lambda photo, rng: projected(contents_examples.from_photograph(backbone, photo, rng)),
         ),
+        real_blends=each("Last traces", photographs, blends),
     )
 
 

@@ -16,6 +16,7 @@ class Photograph:
     pixels: Pixels
     box: Box
     label: Label
+    group: str
 
     @property
     def clear(self) -> bool:
@@ -31,4 +32,4 @@ def photograph_of(example: Example) -> Photograph:
         pixels = views.cut(pixels, views.whole(pixels), size)
     box = example.box or (0, 0, photo.width, photo.height)
     x0, y0, x1, y1 = (round(edge * scale) for edge in box)
-    return Photograph(pixels, (x0, y0, x1, y1), example.label)
+    return Photograph(pixels, (x0, y0, x1, y1), example.label, example.group)

@@ -21,7 +21,7 @@ from solscreen.vision.examples import Example, data_record
 @dataclass(frozen=True)
 class Recipe:
     seed: int = 0
-    renderings: int = 6000
+    renderings: int = 4000
     bfloat16: bool = False
     """Faster on a GPU or a processor that has it, and much slower on one that does not."""
 

@@ -10,12 +10,14 @@ from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 from solscreen.vision.default.fitting.contents_examples import ContentsExamples, Facts
 from solscreen.vision.default.fitting.examples import Examples, one_core
 from solscreen.vision.default.fitting.locator_examples import LocatorExamples
+from solscreen.vision.default.fitting.logistic import fit_logistic
 from solscreen.vision.default.heads import (
     PROTOTYPES,
     ContentsHead,
     Heads,
     LocatorHead,
     amount_of,
+    floor_of,
     signature,
 )
 
@@ -31,7 +33,8 @@ class Trainer:
         torch.manual_seed(seed)
         self._rendered_only = Heads()
         self._rendered_only.projection = examples.projection
-        for member in self._rendered_only.members:
+        for number, member in enumerate(self._rendered_only.members, start=1):
+            torch.manual_seed(seed + number)
             self._fit_contents(member, [(self._vials, 32)], len(self._vials.facts) // 2, 4e-3)
         self._rendered_only.eval()
         self._real = [self._mark_dry(photograph) for photograph in examples.real_contents]
@@ -55,11 +58,27 @@ class Trainer:
         self._fit_locator(heads.locator, _join_locator(scenes))
         kinds = scenes, self._examples.rendered_locator
         heads.locator.prototypes = torch.cat([_prototypes(k, PROTOTYPES // 2) for k in kinds])
-        vials = _join_contents([self._real[n] for n in photographs])
+        real = [self._real[n] for n in photographs]
+        self._fit_floor(heads.floor, real)
+        blends = [blend for n in photographs for blend in self._examples.real_blends[n]]
+        vials = _join_contents(real + 2 * blends)
         steps = len(self._vials.facts) // 10
         for member in heads.members:
             self._fit_contents(member, [(vials, 16), (self._vials, 16)], steps, 2e-3)
         return heads.eval().requires_grad_(False)
+
+    def _fit_floor(self, layer: nn.Linear, real: Sequence[ContentsExamples]) -> None:
+        """Rendered examples count for little here, and those with only a trace not at all."""
+        real_clear = torch.cat([each.facts[:, 0] for each in real])
+        clear, *_, solid_mg = self._vials.facts.unbind(1)
+        plain = (clear == 1) | (solid_mg > 20)
+        slope, offset = fit_logistic(
+            torch.cat([floor_of(each.patches) for each in (*real, self._vials)]),
+            torch.cat([real_clear, clear]).nan_to_num(),
+            weights=torch.cat([~real_clear.isnan(), 0.06 * plain]),
+            penalty=4e-5,
+        )
+        layer.load_state_dict({"weight": slope[None], "bias": offset[None]})
 
     def _fit_locator(self, head: LocatorHead, real: LocatorExamples) -> None:
         def loss() -> Tensor:

@@ -1,0 +1,175 @@
+import json
+import shutil
+from dataclasses import replace
+
+import cv2
+import httpx
+import numpy as np
+import pytest
+
+from solscreen.errors import BadInput, SolscreenError
+from solscreen.rendering.contents import Contents
+from solscreen.rendering.render import render, render_background
+from solscreen.rendering.scene import bench_scene
+from solscreen.tables import read_table
+from solscreen.titration.verdict import FAINT_SOLID, State
+from solscreen.vision.default import backbone, decision
+from solscreen.vision.default.backend import NO_VIAL, SEVERAL_VIALS, load
+from solscreen.vision.default.locator import Locator, overlap
+from solscreen.vision.default.model import SHIPPED
+from solscreen.vision.images import decode
+
+SCENE = bench_scene(1)
+CLEAR, BED = Contents(6, 0), Contents(6, 150)
+
+
+@pytest.fixture(scope="module")
+def backend():
+    return load()
+
+
+def photo(contents, scene=SCENE, noise=0):
+    return render(scene, contents, noise).pixels
+
+
+def test_a_clear_vial_is_dissolved_and_fully_described(backend, capfd):
+    rendered = render(SCENE, CLEAR, 0)
+    verdict = backend.judge(rendered.pixels)
+    assert (verdict.state, verdict.detail, verdict.reason) == (State.DISSOLVED, None, None)
+    assert overlap(verdict.box, rendered.box) > 0.8
+    assert len(verdict.vector) == 768
+    assert json.loads(json.dumps(verdict.features))["liquid_share"] > 0.1
+    assert capfd.readouterr().out == ""
+
+
+@pytest.mark.parametrize(
+    ("contents", "detail"),
+    [
+        (BED, "particles"),
+        (Contents(15, 1), "particles"),
+        (Contents(8, 100, grain_um=8, suspended=0.95), "cloudy"),
+        (Contents(0, 300, suspended=0), "particles"),
+    ],
+    ids=["bed", "trace", "haze", "dry powder"],
+)
+def test_solid_is_undissolved(backend, contents, detail):
+    verdict = backend.judge(photo(contents))
+    assert (verdict.state, verdict.detail) == (State.UNDISSOLVED, detail)
+
+
+@pytest.mark.parametrize("contents", [Contents(1, 0), Contents(18, 0, liquid_colour=(0.3, 0.5, 1))])
+def test_fill_and_colour_are_not_solid(backend, contents):
+    assert backend.judge(photo(contents)).state is State.DISSOLVED
+
+
+def test_an_empty_vial_is_not_dissolved(backend):
+    verdict = backend.judge(photo(Contents(0, 0)))
+    assert (verdict.state, verdict.reason) == (State.UNSURE, decision.TOO_LITTLE_LIQUID)
+
+
+def test_a_vial_whose_bed_is_out_of_the_picture_is_not_dissolved(backend):
+    rendered = render(SCENE, Contents(12, 150, suspended=0), 0)
+    assert backend.judge(rendered.pixels[: rendered.box[3] - 70]).state is not State.DISSOLVED
+
+
+def test_solid_rises_with_mass(backend):
+    frames = [photo(Contents(6, mass)) for mass in (0, 1, 10, 70, 1000)]
+    solid = [backend.judge(frame, follow=True).solid for frame in frames]
+    assert solid == sorted(solid)
+    assert solid[1] < FAINT_SOLID < solid[2]
+    assert 0.6 < solid[3] < 1.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda pixels: pixels[:, ::-1],
+        lambda pixels: np.roll(pixels, 170, axis=1),
+        lambda pixels: cv2.resize(pixels, (4000, 3000)),
+        lambda pixels: (pixels * (1, 0.8, 0.5)).astype(np.uint8),
+        lambda pixels: pixels[70:460, 200:440],
+    ],
+    ids=["mirrored", "shifted", "12 megapixels", "warm lamp", "cropped"],
+)
+def test_framing_and_lamp_change_no_verdict(backend, change):
+    states = [backend.judge(change(photo(contents))).state for contents in (CLEAR, BED)]
+    assert states == [State.DISSOLVED, State.UNDISSOLVED]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda _: render_background(SCENE, 0), NO_VIAL),
+        (lambda pixels: np.full_like(pixels, 140), NO_VIAL),
+        (lambda _: np.random.default_rng(0).integers(0, 256, (240, 320, 3), np.uint8), NO_VIAL),
+        (lambda pixels: pixels[:1, :1], NO_VIAL),
+        (lambda pixels: pixels[300:301], NO_VIAL),
+        (lambda pixels: np.hstack([pixels[:, 180:460]] * 2), SEVERAL_VIALS),
+        (lambda pixels: pixels // 16, "too dark"),
+        (lambda pixels: cv2.convertScaleAbs(pixels, alpha=30), "overexposed"),
+        (lambda pixels: cv2.GaussianBlur(pixels, (0, 0), 8), "focus"),
+    ],
+    ids=["gone", "wall", "noise", "one pixel", "one row", "two", "dark", "blown", "blurred"],
+)
+def test_unusable_photographs_say_why(backend, spoil, reason):
+    verdict = backend.judge(spoil(photo(CLEAR)))
+    assert verdict.state is State.UNUSABLE
+    assert reason in verdict.reason
+
+
+def test_following_keeps_the_box_until_the_vial_moves(backend, monkeypatch):
+    box = backend.judge(photo(BED), follow=True).box
+    with monkeypatch.context() as patch:
+        patch.delattr(Locator, "find")
+        later = backend.judge(photo(replace(CLEAR, layout_seed=5), noise=1), follow=True)
+    assert (later.state, later.box) == (State.DISSOLVED, box)
+    moved = backend.judge(np.roll(photo(CLEAR), -25, axis=0), follow=True)
+    assert moved.box[3] == pytest.approx(box[3] - 25, abs=8)
+
+
+@pytest.mark.parametrize("frame", [render_background(SCENE, 0), photo(CLEAR) // 16])
+def test_following_notices_a_removed_vial_and_a_dead_lamp(backend, frame):
+    backend.judge(photo(CLEAR), follow=True)
+    assert backend.judge(frame, follow=True).state is State.UNUSABLE
+
+
+def test_explain_marks_the_bed(backend):
+    def red(contents):
+        picture = backend.explain(photo(contents))["solid-at-foot"].astype(int)
+        return np.mean(picture[..., 0] - picture[..., 2] > 40)
+
+    assert red(BED) > 0.1 > 0.01 > red(CLEAR)
+
+
+@pytest.mark.slow
+def test_real_photographs_without_one_vial_are_unusable(backend, shared):
+    wanted = {"no vessel": NO_VIAL, "two vials": SEVERAL_VIALS, "a row of vials": SEVERAL_VIALS}
+    for row in read_table(shared / "data" / "other.csv", required=["image", "shows"]):
+        verdict = backend.judge(decode((shared / "data" / row["image"]).read_bytes()))
+        reason = verdict.reason if verdict.state is State.UNUSABLE else None
+        assert reason == wanted.get(row["shows"]), row["image"]
+
+
+def test_a_wrong_model_folder_is_bad_input(tmp_path):
+    with pytest.raises(BadInput, match="not a model folder"):
+        load(tmp_path)
+    shutil.copy(SHIPPED / "card.json", tmp_path)
+    (tmp_path / "weights.safetensors").write_bytes(b"not weights")
+    with pytest.raises(BadInput, match="damaged"):
+        load(tmp_path)
+
+
+def test_a_cached_backbone_needs_no_download(backend, monkeypatch):
+    monkeypatch.delattr(backbone, "hf_hub_download")
+    assert load().model == backend.model
+
+
+def test_a_first_use_offline_says_what_to_do(monkeypatch):
+    def offline(*_):
+        raise httpx.ConnectError("no network")
+
+    monkeypatch.setattr(backbone, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(backbone, "hf_hub_download", offline)
+    with pytest.raises(SolscreenError, match="Connect to the internet"):
+        load()

@@ -1,0 +1,47 @@
+import cv2
+import numpy as np
+import pytest
+
+from solscreen.titration.verdict import State
+from solscreen.vision.default import quality, views
+from solscreen.vision.default.locator import boxes_in
+from solscreen.vision.default.scores import Scores, score
+
+
+@pytest.mark.parametrize("size", [(20, 20), (200, 200)], ids=["shrunk", "enlarged"])
+def test_a_cut_keeps_positions(size):
+    pixels = np.zeros((200, 300, 3), np.uint8)
+    pixels[:, 125:] = 200
+    view = views.cut(pixels, (100, 50, 200, 150), size)
+    assert np.mean(view > 100) == 0.75
+
+
+def test_a_cut_does_not_skip_a_grain():
+    pixels = np.zeros((800, 800, 3), np.uint8)
+    pixels[401:404, 401:404] = 255
+    assert views.cut(pixels, views.whole(pixels), (100, 100)).max() > 20
+
+
+def test_vessels_that_touch_get_a_box_each():
+    body, middle = np.zeros((2, 120, 200), np.float32)
+    body[20:100, 30:150] = 1
+    middle[20:100, 45:75] = middle[20:100, 105:135] = 1
+    left, right = boxes_in(body, middle, 0.5)
+    assert (left[:2], right[2:]) == ((30, 20), (150, 100))
+    assert left[2] < 120 and right[0] > 60
+
+
+@pytest.mark.parametrize("contrast", [40, 200])
+def test_blur_is_the_spread_of_an_edge_whatever_its_contrast(contrast):
+    pixels = np.zeros((600, 400, 3), np.uint8)
+    pixels[100:500, 100:300] = contrast
+    blurred = cv2.GaussianBlur(pixels, (0, 0), 6)
+    assert quality.blur(blurred, (100, 100, 300, 500)) == pytest.approx(6 / 200, rel=0.25)
+
+
+def test_scores_count_each_kind_of_error():
+    clear = [State.DISSOLVED, State.UNDISSOLVED, State.UNSURE]
+    solid = [State.DISSOLVED, State.DISSOLVED, State.UNDISSOLVED, State.UNUSABLE]
+    scores = score([(True, state) for state in clear] + [(False, state) for state in solid])
+    assert scores == Scores(3, 4, falsely_dissolved=2, falsely_undissolved=1, undecided=2)
+    assert scores.right == 2
