@@ -24,7 +24,7 @@ def main() -> None:
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
     threading.Thread(target=_end_with_worker, args=(sys.argv.pop(),), daemon=True).start()
-    # Set here, so that no deployment can make this process fetch or run other code.
+    # With this, the engine imports our flow and fetches nothing.
     os.environ["PREFECT__FLOW_ENTRYPOINT"] = ENTRYPOINT
     runpy.run_module("prefect.engine", run_name="__main__")
 

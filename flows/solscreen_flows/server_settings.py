@@ -25,6 +25,7 @@ class ServerSettings(Frozen):
     model_folders: tuple[Path, ...] = ()
     queue_limit: int = Field(100, ge=1, le=10_000)
     upload_limit_mb: float = Field(100, gt=0, le=1000)
+    allow_open_prefect: bool = False
     work_pool: str = Field("solscreen", pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")
 
 

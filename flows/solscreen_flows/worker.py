@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -57,19 +57,21 @@ def work(
         for bench in benches:
             arguments = (store, bench, stopping)
             threading.Thread(target=steward.keep_watch, args=arguments, daemon=True).start()
-    asyncio.run(_work(store, pool, benches, stopping, on_ready))
+    # Each process that a worker starts watches this lock, and stops when it comes free.
+    lifeline = f"lifeline-{secrets.token_hex(6)}"
+    queues = [_Queue(store, pool, bench, lifeline, stopping) for bench in benches]
+    held = Locks(store.home.locks).hold(lifeline, busy="")
+    asyncio.run(_serve_all(queues, held, stopping, on_ready))
+    (store.home.locks / f"{lifeline}.lock").unlink(missing_ok=True)
 
 
-async def _work(
-    store: Store,
-    pool: str,
-    benches: Sequence[str],
+async def _serve_all(
+    queues: Sequence["_Queue"],
+    lifeline: AbstractContextManager[None],
     stopping: threading.Event,
     on_ready: Callable[[], None],
 ) -> None:
-    lifeline = f"lifeline-{secrets.token_hex(6)}"
-    queues = [_Queue(store, pool, bench, lifeline, stopping) for bench in benches]
-    with Locks(store.home.locks).hold(lifeline, busy=""):
+    with lifeline:
         serving = [asyncio.create_task(queue.serve()) for queue in queues]
         while not stopping.is_set() and not all(queue.is_ready for queue in queues):
             await asyncio.sleep(0.1)
@@ -78,7 +80,6 @@ async def _work(
         while not stopping.is_set():
             await asyncio.sleep(0.1)
     await asyncio.wait(serving)
-    (store.home.locks / f"{lifeline}.lock").unlink(missing_ok=True)
     for task in serving:
         task.result()
 

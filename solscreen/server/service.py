@@ -38,6 +38,9 @@ def serve(
         raise BadInput("server.remote_benches needs PostgreSQL: set SOLSCREEN_DATABASE_URL.")
     here = [bench for bench in hub.queued_benches if bench not in remote]
     joined = prefect_setup.configured_url(home)
+    joined = joined and str(httpx.URL(joined).copy_with(userinfo=b""))
+    if joined and not hub.settings.allow_open_prefect:
+        _refuse_open_prefect(joined)
     from solscreen_flows import worker
 
     with ExitStack() as stack:
@@ -46,13 +49,13 @@ def serve(
         port = stack.enter_context(_hook(hub, host, port))
         url = (hub.settings.url or _address(host, port)).rstrip("/")
         announce(store, url, hub.credentials.preview_key, hub.settings.work_pool)
-        _warn_of_openings(hub, host, joined)
+        _warn_of_openings(hub, host)
         log.info("Starting Prefect...")
         _in_background(identify_solvent, "water", 25)  # The first look-up takes seconds.
         own = None
         if joined:
             prefect_setup.check_server()
-            ui = str(httpx.URL(joined).copy_with(userinfo=b"")).removesuffix("/api")
+            ui = joined.removesuffix("/api")
         else:
             password = hub.credentials.prefect_password
             own = stack.enter_context(
@@ -112,16 +115,21 @@ def _keep_up(hub: Hub, prefect: OwnServer | None) -> None:
             pass  # The workers report it, and the next turn tries again.
 
 
-def _warn_of_openings(hub: Hub, host: str, joined: str | None) -> None:
+def _warn_of_openings(hub: Hub, host: str) -> None:
     if len(hub.credentials.token) < _STRONG_TOKEN:
         log.warning("Warning: a token of under %d characters can be guessed.", _STRONG_TOKEN)
     if not _is_loopback(host):
         log.warning("Warning: on plain HTTP, others on this network can read the token in transit.")
-    with suppress(httpx.HTTPError):
-        if joined and httpx.get(f"{joined.rstrip('/')}/version").is_success:
-            log.warning(
-                "Warning: the Prefect server has no password, so whoever reaches it can read and "
-                "cancel runs. Start it with PREFECT_SERVER_API_AUTH_STRING."
+
+
+def _refuse_open_prefect(url: str) -> None:
+    with suppress(httpx.HTTPError):  # Then `check_server` says what is wrong.
+        if httpx.get(f"{url.rstrip('/')}/version", timeout=30).is_success:
+            raise BadInput(
+                f"The Prefect server at {url} has no password, so anyone who reaches it could "
+                "control the benches. Start it with PREFECT_SERVER_API_AUTH_STRING and set "
+                "PREFECT_API_AUTH_STRING here, or unset PREFECT_API_URL. If something else guards "
+                "it, set allow_open_prefect = true under [server]."
             )
 
 

@@ -16,6 +16,7 @@ from solscreen_db import frames
 from solscreen_db.announcement import preview_path
 from solscreen_flows.credentials import load_credentials
 from solscreen_flows.server_settings import server_settings
+from tests.support.command import solscreen
 
 
 def test_every_route_but_healthz_refuses_a_missing_or_wrong_token(hook, hub):
@@ -99,3 +100,9 @@ def test_a_faulty_setting_is_named(tmp_path, line):
     (file := tmp_path / "solscreen.toml").write_text(f"[server]\n{line}")
     with pytest.raises(BadInput, match=f"server.{line.split()[0]}"):
         server_settings(load_config(file))
+
+
+@pytest.mark.slow
+def test_serve_will_not_join_a_prefect_server_that_asks_for_no_password(receiver):
+    env = {"PREFECT_API_URL": receiver.url, "no_proxy": "127.0.0.1"}
+    assert "has no password" in solscreen("serve", "--port=0", exit_code=2, **env).stderr
