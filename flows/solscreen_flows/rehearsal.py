@@ -21,6 +21,7 @@ from solscreen.compounds import identify_solvent
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.titration.status import FINAL
 from solscreen.vision.registry import find_backend
+from solscreen_db.journal import Journal
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
 from solscreen_flows.halt import Hold
@@ -100,8 +101,9 @@ class Rehearsal:
     def _serve(self, run: Run) -> None:
         if run.id not in self._vials:
             mg_ml, origin = self._solubility(run)
-            self._vials[run.id] = self._vial(run.mass_mg, mg_ml)
-            true_mg_ml = self._vials[run.id].sample.solubility_at(run.temperature_c)
+            self._vials[run.id] = vial = self._vial(run.mass_mg, mg_ml)
+            vial.add(Journal(self._store, run.id).history.volume_ml)  # It may predate us.
+            true_mg_ml = vial.sample.solubility_at(run.temperature_c)
             self._tell(
                 f"Run {run.id}: a fresh vial with {run.mass_mg:g} mg of {run.solute.name}. Its "
                 f"true solubility at {run.temperature_c:g} °C is {true_mg_ml:.3g} mg/mL ({origin})."

@@ -8,7 +8,7 @@ from solscreen.bench.bench import Stopped
 from solscreen.bench.salvage import salvage_bench, salvage_benches
 from solscreen.errors import BadInput
 from solscreen.home import Home
-from solscreen_db.locks import Busy, Locks
+from solscreen_db.locks import Locks
 from solscreen_flows.control import emergency_stop
 from solscreen_flows.halt import Hold
 
@@ -66,6 +66,6 @@ def _stop(home: Home, name: str, table: Any) -> list[Stopped]:
 
 
 def _in_use(home: Home, name: str) -> bool:
-    with suppress(Busy, OSError), Locks(home.locks).bench(name, wait_s=0):
-        return False
+    with suppress(OSError):
+        return Locks(home.locks).is_held(f"bench-{name}")
     return True

@@ -84,6 +84,7 @@ def test_a_paused_run_asks_for_its_vial_after_the_pump_was_used_for_something_el
     assert "back in place" in lab.go(run.id, "continue").question.text
 
 
+@pytest.mark.slow
 def test_a_run_at_room_temperature_waits_for_the_last_runs_heat_to_go(make_lab):
     lab = make_lab().fill()
     lab.change("hotplate", sensor="plate")
@@ -161,6 +162,7 @@ def arm(monkeypatch):
     return arm
 
 
+@pytest.mark.slow
 def test_each_reflex_stop_needs_its_own_word(make_lab, arm):
     lab = make_lab(arm=PERSON).fill()
     arm.faults = [ReflexStop("hit."), None, ReflexStop("hit.")]
