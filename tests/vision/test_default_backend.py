@@ -45,7 +45,7 @@ def test_a_clear_vial_is_dissolved_and_fully_described(backend, capfd):
 @pytest.mark.parametrize(
     ("contents", "detail"),
     [
-        (BED, "particles"),
+        (replace(BED, suspended=0.01), "particles"),
         (Contents(15, 1), "particles"),
         (Contents(8, 100, grain_um=8, suspended=0.95), "cloudy"),
         (Contents(0, 300, suspended=0), "particles"),

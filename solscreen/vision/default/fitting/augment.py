@@ -82,7 +82,7 @@ def repeat_vial(pixels: Pixels, box: Box, rng: Generator) -> tuple[Pixels, list[
     rows = slice(max(0, y0 - (y1 - y0) // 2), y1 + 2 * gap)
     left, right = max(0, x0 - gap), min(pixels.shape[1], x1 + gap)
     row, boxes = pixels.copy(), [box]
-    for shift in pitch * np.arange(1, rng.integers(2, 5)):
+    for shift in range(pitch, pitch * int(rng.integers(2, 5)), pitch):
         if left + shift >= 0 and right + shift <= pixels.shape[1]:
             row[rows, left + shift : right + shift] = pixels[rows, left:right]
             boxes.append((x0 + shift, y0, x1 + shift, y1))

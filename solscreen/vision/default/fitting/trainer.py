@@ -13,7 +13,6 @@ from solscreen.vision.default.fitting.locator_examples import LocatorExamples
 from solscreen.vision.default.fitting.logistic import fit_logistic
 from solscreen.vision.default.heads import (
     PROTOTYPES,
-    ContentsHead,
     Heads,
     LocatorHead,
     amount_of,
@@ -89,7 +88,7 @@ class Trainer:
 
     def _fit_contents(
         self,
-        head: ContentsHead,
+        head: nn.Module,
         sources: Sequence[tuple[ContentsExamples, int]],
         steps: int,
         rate: float,
