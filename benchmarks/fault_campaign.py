@@ -50,10 +50,10 @@ def landmarks(pump, celsius):
     """How often a short run with no fault passes each kind of point, and each device's commands."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        Trial(folder, pump, celsius, 2.2, Outcome(0)) as t,
+        Trial(folder, pump, celsius, 2.2, Outcome(0), timeout_s=10) as t,
     ):
         points = t.start()
-        assert read_run(t.store, t.id).status == Status.COMPLETED
+        assert (run := read_run(t.store, t.id)).status == Status.COMPLETED, run.message
         devices = ("pump", "hotplate", "camera")
         return points, {device: len(getattr(t.bench, device).commands) for device in devices}
 

@@ -60,7 +60,7 @@ class Outcome:
 class Trial:
     """One vial on its own emulated bench, with an operator who sees only what solscreen shows."""
 
-    def __init__(self, folder, pump, celsius, end_ml, outcome):
+    def __init__(self, folder, pump, celsius, end_ml, outcome, timeout_s=TIMEOUT_S):
         self.outcome = outcome
         self.home = Home(home=folder, database_url=None)
         (self.home.home / "solscreen.db").write_bytes(empty_database())
@@ -70,7 +70,7 @@ class Trial:
         self.sample = Sample(MASS_MG, at_25)
         vial, clock = GaugedVial(self.sample), SharedClock(self.seconds)
         self.bench = EmulatedBench(vial, clock, pump, seed=outcome.seed)
-        self._configure()
+        self._configure(timeout_s)
         asked = {"solute": "caffeine", "solvent": "ethanol", "mass_mg": MASS_MG, "vial_id": "1"}
         run = plan_run(self.home, TitrationRequest(**asked, temperature_c=celsius, step_percent=25))
         runs.create(self.store, run)
@@ -83,13 +83,13 @@ class Trial:
         self.bench.__exit__()
         self.store.engine.dispose()
 
-    def _configure(self):
+    def _configure(self, timeout_s):
         tables = self.bench.devices()
-        tables["pump"] |= {"timeout_s": TIMEOUT_S}
+        tables["pump"] |= {"timeout_s": timeout_s}
         if tables["pump"]["driver"] == "cavro":
             tables["pump"] |= {"rinse_strokes": 1, "rate_ml_min": 30}
-        tables["hotplate"] |= {"timeout_s": TIMEOUT_S, "soak_s": 30, "watch_every_s": 0.5}
-        tables["camera"] |= {"timeout_s": 1.5}
+        tables["hotplate"] |= {"timeout_s": timeout_s, "soak_s": 30, "watch_every_s": 0.5}
+        tables["camera"] |= {"timeout_s": 5 * timeout_s}
         table = {"emulated": True, "backend": "gauge", **tables}
         self.home.config_file.write_text(tomlkit.dumps({"benches": {BENCH: table}}))
         config = load_config(self.home.config_file).bench(BENCH)
