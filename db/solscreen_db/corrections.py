@@ -23,6 +23,7 @@ class StoredFrame:
     stirred_s: float
     image: Path
     checked: Path | None
+    region: Box | None
     state: State
     detail: str | None
     box: Box | None
@@ -60,6 +61,7 @@ def stored_frames(store: Store, run_id: str) -> list[StoredFrame]:
                     stirred_s=frame.stirred_s,
                     image=store.home.images / image,
                     checked=store.home.images / checked if checked else None,
+                    region=cast(Box, tuple(frame.region)) if frame.region else None,
                     state=State(verdict.state),
                     detail=verdict.detail,
                     box=None if None in box else cast(Box, box),

@@ -7,7 +7,7 @@ from sqlalchemy import select, update
 
 from solscreen.titration.history import Answer, History, Sight
 from solscreen.titration.questions import STOP, Question, Topic
-from solscreen.titration.verdict import State, Verdict
+from solscreen.titration.verdict import Box, State, Verdict
 from solscreen_db import frames, tables
 from solscreen_db.store import Store
 from solscreen_db.tables import Dose, Frame, Prompt, now
@@ -74,6 +74,7 @@ class Journal:
         stirred_s: float,
         temperature_c: float | None,
         view: int,
+        region: Box | None,
     ) -> Frame:
         return frames.add_frame(
             self._store,
@@ -83,6 +84,7 @@ class Journal:
             stirred_s=stirred_s,
             temperature_c=temperature_c,
             viewpoint=view,
+            region=region,
         )
 
     def has_judged(self, frame: Frame) -> bool:

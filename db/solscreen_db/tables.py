@@ -157,6 +157,8 @@ class Frame(Base):
     stirred_s: Mapped[float | None]
     temperature_c: Mapped[float | None]
     viewpoint: Mapped[int | None]
+    region: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True))
+    """The part that the backend was shown, if not all."""
     taken_at: Mapped[datetime] = mapped_column(default=now)
 
 

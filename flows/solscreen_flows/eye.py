@@ -35,7 +35,9 @@ class Eye:
         """For a look outside any run. A file that is no image is not kept."""
         verdict = judge_image(self._backend, *photographs, region=region)
         if all(map(suffix_of, photographs)):
-            frame = frames.add_frame(self._store, *image_files(photographs), name=name)
+            frame = frames.add_frame(
+                self._store, *image_files(photographs), name=name, region=region
+            )
             frames.add_verdict(self._store, frame.id, self._model_id, verdict)
         return verdict
 

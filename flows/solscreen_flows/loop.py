@@ -155,7 +155,9 @@ class Loop:
             return None
         celsius = self.bench.heater.temperature_c() if self.bench.heater else None
         stirred_s = self.journal.history.steps[-1].stirred_s + look.stir_s
-        frame = self.journal.add_frame(image_files(photographs), stirred_s, celsius, look.view)
+        frame = self.journal.add_frame(
+            image_files(photographs), stirred_s, celsius, look.view, self.bench.region
+        )
         return frame, photographs
 
     def _close_step(self) -> None:

@@ -13,7 +13,6 @@ from solscreen.titration.questions import CONTINUE, STOP, YES, Question, Topic
 from solscreen.titration.status import TemperatureBasis
 from solscreen.titration.verdict import State, Verdict
 from solscreen.vision.backend import AnyBackend
-from solscreen.vision.judging import judge_image
 from solscreen_db import runs
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
@@ -22,6 +21,7 @@ from solscreen_flows import dosing
 from solscreen_flows.attendant import Attendant
 from solscreen_flows.benches import backend_of, bench_config, is_configured
 from solscreen_flows.desk import Desk
+from solscreen_flows.eye import Eye
 from solscreen_flows.photographer import Photographer
 from solscreen_flows.proof import needs_proof, read_proof, view_of
 from solscreen_flows.upkeep import at_bench, vial_moved_at
@@ -150,7 +150,8 @@ class Preflight:
             self.attendant.doing("Looking at the vial")
             if (photographs := self.photographer.take(0)) is None:
                 continue
-            verdict = judge_image(self.backend, *photographs, region=self.bench.region)
+            name = f"before dosing in run {self.run.id}"
+            verdict = Eye(self.store, self.backend).judge_file(name, photographs, self.bench.region)
             if verdict.state is State.UNUSABLE:
                 self.photographer.have_put_right(
                     f"The photograph cannot be used: {verdict.reason}."

@@ -9,7 +9,7 @@ from solscreen.titration.evidence import state_of, weigh_all
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.result import Result, bracket, find_end_point
 from solscreen.titration.status import TemperatureBasis
-from solscreen.titration.verdict import Box, State, Verdict, unusable
+from solscreen.titration.verdict import State, Verdict, unusable
 from solscreen.vision.backend import AnyBackend, PairBackend
 from solscreen.vision.judging import judge_image
 from solscreen.vision.progress import with_progress
@@ -17,7 +17,6 @@ from solscreen_db.corrections import StoredFrame, stored_frames
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
-from solscreen_flows.stored_examples import region_of
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ def rejudge(store: Store, run: Run, backend: AnyBackend) -> Rejudged:
             f"run {run.id} took only one."
         )
     shown: list[list[RejudgedFrame]] = [[] for _ in steps]
-    verdicts = _verdicts(backend, frames, region_of(store.home, run))
+    verdicts = _verdicts(backend, frames)
     for frame, new in zip(frames, verdicts, strict=True):
         sights, at = steps[frame.step - 1].sights, frame.number - 1
         sights[at] = replace(sights[at], state=new.state, solid=new.solid, reason=new.reason)
@@ -81,9 +80,7 @@ def rejudge(store: Store, run: Run, backend: AnyBackend) -> Rejudged:
     return Rejudged(compared, result)
 
 
-def _verdicts(
-    backend: AnyBackend, frames: Sequence[StoredFrame], region: Box | None
-) -> Iterator[Verdict]:
+def _verdicts(backend: AnyBackend, frames: Sequence[StoredFrame]) -> Iterator[Verdict]:
     seen: set[Path] = set()
     for frame in with_progress(frames, "Judging"):
         files = list(filter(None, [frame.image, frame.checked]))
@@ -92,7 +89,7 @@ def _verdicts(
         except OSError as error:
             raise SolscreenError(f"The stored photograph {error.filename} is gone.") from error
         if seen.isdisjoint(files):
-            yield judge_image(backend, *photographs, region=region, follow=True)
+            yield judge_image(backend, *photographs, region=frame.region, follow=True)
         else:
             yield unusable("the very same picture came before")
         seen.update(files)

@@ -7,9 +7,7 @@ from pathlib import Path
 from PIL import Image
 from sqlalchemy import select
 
-from solscreen.bench.config import load_config
 from solscreen.errors import BadInput
-from solscreen.home import Home
 from solscreen.titration.status import Source
 from solscreen.titration.verdict import Box, State
 from solscreen.vision.datasets import DataSet, check_photographs, label_named
@@ -19,7 +17,6 @@ from solscreen_db import runs
 from solscreen_db.corrections import StoredFrame, stored_frames
 from solscreen_db.store import Store
 from solscreen_db.tables import Frame, Run
-from solscreen_flows.benches import is_configured
 
 
 def named_runs(store: Store, ids: Sequence[str]) -> list[Run]:
@@ -40,12 +37,6 @@ def all_runs(store: Store) -> list[Run]:
     raise BadInput("No stored run has photographs yet.")
 
 
-def region_of(home: Home, run: Run) -> Box | None:
-    """As the run's bench is set up now."""
-    bench = load_config(home.config_file).benches.get(run.bench) if is_configured(run) else None
-    return bench.settings.region if bench else None
-
-
 def stored_examples(store: Store, chosen: Sequence[Run], scratch: Path) -> DataSet:
     """A run is a group and a bench is a rig. Crops to a bench's region are kept in `scratch`."""
     frames = {run.id: stored_frames(store, run.id) for run in chosen}
@@ -59,10 +50,11 @@ def stored_examples(store: Store, chosen: Sequence[Run], scratch: Path) -> DataS
     corrected = {image: label for _, image, label in made}
     examples, model_labelled = [], set()
     for run in chosen:
-        region = region_of(store.home, run)
+        regions = {frame.image: frame.region for frame in frames[run.id]}
         whole = list(_labelled(run, frames[run.id], corrected))
         check_photographs(whole)
         for example in whole:
+            region = regions[example.image]
             examples.append(_cropped(example, region, scratch) if region else example)
             if example.image not in corrected:
                 model_labelled.add(examples[-1].image)
@@ -102,7 +94,7 @@ def _cropped(example: Example, region: Box, scratch: Path) -> Example:
         try:
             pixels = pixels_in(file.read_bytes(), region)
         except BadInput as error:
-            raise BadInput(f"{example.place}: {error}. Has the bench's region changed?") from error
+            raise BadInput(f"{example.place}: {error}.") from error
         size = (region[2] - region[0], region[3] - region[1])  # Huge frames are read shrunk.
         Image.fromarray(pixels).resize(size).save(out, compress_level=1)
         return out

@@ -143,6 +143,7 @@ def upgrade() -> None:
         sa.Column("stirred_s", sa.Double(), nullable=True),
         sa.Column("temperature_c", sa.Double(), nullable=True),
         sa.Column("viewpoint", sa.Integer(), nullable=True),
+        sa.Column("region", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("taken_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
             ["checked_sha256"], ["images.sha256"], name=op.f("fk_frames_checked_sha256")

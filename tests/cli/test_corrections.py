@@ -11,7 +11,7 @@ from solscreen_flows.stored_examples import all_runs, named_runs, stored_example
 from tests.support.fake_bench import FakeRig
 from tests.support.gauge import Gauge
 from tests.support.labelled import Cli, grey_photo
-from tests.support.stored_runs import BENCH, replayed_run, stored_run
+from tests.support.stored_runs import replayed_run, stored_run
 
 
 @pytest.fixture
@@ -105,14 +105,13 @@ def test_simulated_runs_are_never_pooled_with_measured_ones(cli, store, simulate
     assert f"the measured run {measured}" in cli(*train, "--all-runs").out
 
 
-def test_frames_are_cropped_to_their_benchs_region(cli, store, tmp_path):
+def test_frames_are_cropped_to_the_region_that_was_judged(cli, store, tmp_path):
     run = replayed_run(store, tmp_path / "r", [9])
     photo = frames.ImageFile(grey_photo(tmp_path / "a.png", 9).read_bytes(), ".png")
     other = frames.add_frame(store, photo)
     with store.session() as session:
-        session.execute(update(tables.Run).values(bench="lab"))
-        session.execute(update(tables.Frame).values(image_sha256=other.image_sha256))
-    store.home.config_file.write_text(BENCH)
+        changed = {"image_sha256": other.image_sha256, "region": [4, 2, 36, 38]}
+        session.execute(update(tables.Frame).values(changed))
     [example] = stored_examples(store, [runs.find(store, run)], tmp_path).examples
     assert (Image.open(example.image).size, example.box) == ((32, 36), (0, 2, 24, 26))
 
