@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import save_file
 from torchvision.models import detection
 
-from solscreen.errors import BadInput
+from solscreen.errors import BadInput, SolscreenError
 from solscreen.vision.examples import Example
 from solscreen.vision.solis.classifier import Classifier
 from solscreen.vision.solis.classifier_training import EarlyStopping
@@ -50,6 +50,13 @@ def test_a_wrong_option_is_refused_before_any_work(tmp_path, options, message):
     with pytest.raises(BadInput, match=message):
         train(listed(tmp_path, ["du", "du"]), tmp_path / "model", seed=0, options=options)
     assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.slow
+def test_a_default_backend_that_cannot_load_stops_training_at_its_start(tmp_path, monkeypatch):
+    monkeypatch.setattr("solscreen.vision.default.backend.SHIPPED", tmp_path / "gone")
+    with pytest.raises(SolscreenError, match="gone"):
+        train(listed(tmp_path, ["du", "du"]), tmp_path / "model", seed=0, options={})
 
 
 def test_outside_weights_are_trained_further_only_on_request():

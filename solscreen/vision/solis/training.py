@@ -10,6 +10,7 @@ import torch
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.validation import validated
 from solscreen.vision.datasets import require_both_classes
+from solscreen.vision.default import backend as default
 from solscreen.vision.examples import Example, data_record
 from solscreen.vision.folds import group_folds
 from solscreen.vision.solis.classifier_training import Learner
@@ -35,6 +36,7 @@ def train(examples: Sequence[Example], out: Path, *, seed: int, options: Mapping
         detector = read_detector(settings.detector_weights, settings.detector_class)
     else:
         detector = Detector(Design(), pretrained=True)
+    default.load()  # The model will need it. If it cannot be had, say so before the work.
     samples = _usable_samples(examples)
     used = [sample.example for sample in samples]
     split = split_for_stopping(used, seed)
