@@ -145,8 +145,8 @@ class Heads(nn.Module):
         readings = [member(projected) for member in self.members]
         mean = Reading(*(torch.stack(field).mean(0) for field in zip(*readings, strict=True)))
         floor = floor_of(projected)
-        # A plain linear look at the floor is better at the last milky trace, and blind to a few
-        # grains. So it may cast doubt on clear, but never on solid.
-        clear = torch.minimum(mean.clear, 0.45 * mean.clear + 0.65 * self.floor(floor)[:, 0])
+        # A plain linear look at the floor carries over best to a new rig. It is blind to a few
+        # grains, so its say is limited.
+        clear = 0.8 * mean.clear + 0.4 * self.floor(floor)[:, 0].clamp(-3, 3)
         pooled = torch.cat([*(reading.pooled for reading in readings), floor], 1)
         return mean._replace(clear=clear + self.bench(pooled)[:, 0], pooled=pooled)

@@ -19,6 +19,8 @@ _MOST_CANDIDATES = 3
 _WORTH_A_LOOK = 0.25
 _SURE = 0.72
 _LEAST_LIKENESS = 0.5
+_LOOKALIKE_GAP = 0.15
+"""A motor or a steel can may pass for a vessel, but not beside a real one."""
 _RIVAL_AREA = 0.35
 """A vessel that looks smaller than this, beside the largest, stands in the background."""
 _FINE = 8
@@ -68,6 +70,8 @@ class Locator:
             for sighting in self._look_closely(pixels, candidate)
             if sighting.score >= _SURE and sighting.likeness >= _LEAST_LIKENESS
         ]
+        best = max((sighting.likeness for sighting in sightings), default=0)
+        sightings = [seen for seen in sightings if seen.likeness >= best - _LOOKALIKE_GAP]
         vessels: list[Sighting] = []
         for sighting in sorted(sightings, key=lambda seen: -seen.area):
             if all(_rivals(sighting, vessel) for vessel in vessels):
