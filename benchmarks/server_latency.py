@@ -2,7 +2,7 @@
 
     python -m benchmarks.server_latency
 
-The bench is emulated, and the simulator runs the default backend beside it to load the processor.
+The bench is emulated, and unless --no-load is given, the simulator runs the default backend too.
 Idle and busy rounds alternate, so that other load on the machine falls on both alike.
 """
 
@@ -18,13 +18,12 @@ import typer
 from tests.server.lab import REPLAYED, Lab, Rig, sample, until
 
 
-def main(rounds: int = 5, reads: int = 30) -> None:
+def main(rounds: int = 5, reads: int = 30, load: bool = True) -> None:
     times: dict[tuple[str, str], list[float]] = defaultdict(list)
     with TemporaryDirectory() as folder, Rig() as rig, Lab(Path(folder), {"robot": rig}) as lab:
         lab.fill()
         lab.serve()
-        done = lab.submit(REPLAYED)
-        lab.reaches(done, "completed")
+        done = lab.post(f"titrations/{lab.submit(REPLAYED)}/cancel")["id"]
 
         def measure(state: str, run_id: str) -> None:
             for _ in range(reads):
@@ -42,11 +41,11 @@ def main(rounds: int = 5, reads: int = 30) -> None:
             time.sleep(3)
             measure("idle", done)
             rig.fresh_vial()
-            load = lab.submit({"solute": "caffeine", "solvent": "ethanol", "bench": "simulator"})
-            stirring = lab.submit(sample(protocol="endless"))
-            until(lambda ids=(load, stirring): all(lab.run(each)["steps"] for each in ids))
-            measure("busy", stirring)
-            for run_id in (load, stirring):
+            requests = [sample(protocol="endless"), *([sample(bench="simulator")] if load else [])]
+            running = [lab.submit(request) for request in requests]
+            until(lambda ids=running: all(lab.run(each)["steps"] for each in ids))
+            measure("busy", running[0])
+            for run_id in running:
                 lab.post(f"titrations/{run_id}/cancel")
                 lab.flow_run(lab.reaches(run_id, "cancelled"), "Cancelled")
 

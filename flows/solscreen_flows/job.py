@@ -10,6 +10,7 @@ import time
 from solscreen.home import Home
 from solscreen_db.locks import Locks
 from solscreen_flows.halt import worker_gone
+from solscreen_flows.prefect_setup import configure_prefect, sending_last_events
 from solscreen_flows.turn import at_work
 
 ENTRYPOINT = "solscreen_flows.flow.titration"
@@ -26,7 +27,9 @@ def main() -> None:
     threading.Thread(target=_end_with_worker, args=(sys.argv.pop(),), daemon=True).start()
     # With this, the engine imports our flow and fetches nothing.
     os.environ["PREFECT__FLOW_ENTRYPOINT"] = ENTRYPOINT
-    runpy.run_module("prefect.engine", run_name="__main__")
+    configure_prefect(Home())
+    with sending_last_events():
+        runpy.run_module("prefect.engine", run_name="__main__")
 
 
 def _end_with_worker(lifeline: str) -> None:

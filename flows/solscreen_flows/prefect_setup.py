@@ -1,13 +1,15 @@
 """Gets Prefect ready for a command: quiet, private, and with a server to talk to."""
 
 import json
+import logging
 import os
+import queue
 import secrets
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -33,6 +35,8 @@ def configure_prefect(home: Home) -> None:
     """Call before Prefect is imported, which is when it reads these."""
     os.environ.update(_PRIVATE)
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ.setdefault("PREFECT_INTERNAL_LOGGING_LEVEL", "CRITICAL")
+    logging.raiseExceptions = False  # Or Prefect prints each failure to send its logs.
     os.environ.setdefault("PREFECT_CLIENT_MAX_RETRIES", "2")
     os.environ.setdefault("PREFECT_API_REQUEST_TIMEOUT", "30")
     if "PREFECT_HOME" not in os.environ:
@@ -57,7 +61,8 @@ def prefect_api(home: Home) -> Iterator[Callable[[], None]]:
     It yields at once, so that other start-up can overlap. Call what it yields before a flow.
     """
     if configured_url(home):
-        yield check_server
+        with sending_last_events():
+            yield check_server
     elif Locks(home.locks).is_held("served-prefect"):
         with _talking_to(*json.loads(_served_file(home).read_bytes())):
             yield check_server
@@ -173,6 +178,30 @@ def check_server() -> None:
 
 
 @contextmanager
+def sending_last_events() -> Iterator[None]:
+    """Or dropping them: at exit, Prefect would try a lost server for seconds with each."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    try:
+        yield
+    finally:
+        if not _answers():
+            for sender in list(EventsWorker._instances.values()):  # There is no public way.
+                with suppress(queue.Empty):
+                    while True:
+                        sender._queue.get_nowait()
+        EventsWorker.drain_all(timeout=10)
+        APILogWorker.drain_all(timeout=10)
+
+
+def _answers() -> bool:
+    from prefect import get_client
+
+    return get_client(sync_client=True).api_healthcheck() is None
+
+
+@contextmanager
 def _starting(home: Home) -> Iterator[ExitStack]:
     """Two servers must not both set up Prefect's database."""
     with ExitStack() as lock:
@@ -183,18 +212,21 @@ def _starting(home: Home) -> Iterator[ExitStack]:
 
 @contextmanager
 def _talking_to(url: str, password: str) -> Iterator[None]:
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-    from prefect.settings import temporary_settings
+    """For every thread: one that knew of no server would start its own, and leave it behind."""
+    from prefect.context import refresh_global_settings_context
 
     direct = f"{httpx.URL(url).host},{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}"
     os.environ["NO_PROXY"] = os.environ["no_proxy"] = direct
-    with temporary_settings({"api.url": url, "api.auth_string": password}):  # type: ignore[dict-item]
-        try:
+    settings = {"PREFECT_API_URL": url, "PREFECT_API_AUTH_STRING": password}
+    os.environ.update(settings)
+    refresh_global_settings_context()
+    try:
+        with sending_last_events():
             yield
-        finally:
-            EventsWorker.drain_all(timeout=10)
-            APILogWorker.drain_all(timeout=10)
+    finally:
+        for name in settings:
+            del os.environ[name]
+        refresh_global_settings_context()
 
 
 def _served_file(home: Home) -> Path:

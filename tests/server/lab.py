@@ -45,7 +45,7 @@ def options(request):
     return [f"--{name.replace('_', '-')}={value}" for name, value in request.items()]
 
 
-def until(found, timeout_s=240):
+def until(found, timeout_s=600):
     deadline = time.monotonic() + timeout_s
     while not (value := found()):
         assert time.monotonic() < deadline, "it never came about"

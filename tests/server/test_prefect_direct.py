@@ -75,14 +75,17 @@ def test_a_cancel_in_prefect_stops_the_bench(lab, alone):
 def test_a_run_finishes_though_its_prefect_server_is_lost(alone):
     def kill_prefect(command):
         for pid, line in processes_of(alone.home).items() if "RUN" in command else ():
+            seen.add(pid)
             if "prefect_server" in line:
                 killed.append(os.kill(pid, signal.SIGKILL))
 
-    killed, alone.rig.pump.on_command = [], kill_prefect
+    killed, seen, alone.rig.pump.on_command = [], set(), kill_prefect
     run, code = finish(alone.start("run-titration", "--json", *options(sample(temperature_c=35))))
     assert killed and (run["status"], code) == ("completed", 0)
     assert alone.rig.safe and alone.rig.gave_exactly(run)
-    assert "server was lost" in alone.log.read_text() and "Traceback" not in alone.log.read_text()
+    told = alone.log.read_text()
+    assert "server was lost" in told and "error" not in told.lower(), told
+    assert len(seen) == 2 and not processes_of(alone.home)  # Prefect started none of its own.
 
 
 def test_a_wrong_password_is_named_and_nothing_is_stored(lab, alone):
