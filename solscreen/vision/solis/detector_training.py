@@ -43,7 +43,7 @@ def fit_detector(detector: Detector, samples: Sequence[Sample], steps: int, seed
             [_target(boxes, side, detector.design.vial_class) for _, boxes in scenes],
         )
         optimiser.zero_grad()
-        sum(losses.values()).backward()
+        torch.stack(list(losses.values())).sum().backward()
         optimiser.step()
         schedule.step()
     optimiser.zero_grad()

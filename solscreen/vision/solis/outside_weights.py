@@ -1,6 +1,7 @@
 """Reads a Mask R-CNN that was trained elsewhere, without running any code in its file."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file
@@ -31,7 +32,7 @@ def _read_state(file: Path) -> dict[str, Tensor]:
         raise BadInput(f"detector_weights: {file} is not a file.")
     try:
         if file.suffix == ".safetensors":
-            state = load_file(file)
+            state: dict[str, Any] = load_file(file)
         else:
             state = torch.load(file, map_location="cpu", weights_only=True)
         # torchvision's training script saves the weights under "model", beside the optimiser.

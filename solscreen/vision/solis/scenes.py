@@ -29,8 +29,9 @@ def random_scene(
     if kind < _WITHOUT_VIAL:
         _place_backdrop(scene, first, chance)
     else:
-        part = _close_up(first, chance) if kind > 1 - _CUT_TO_VIAL else (first.scene, first.box)
-        boxes.append(_place(scene, *part, chance))
+        cut = kind > 1 - _CUT_TO_VIAL
+        photograph, box = _close_up(first, chance) if cut else (first.scene, first.box)
+        boxes.append(_place(scene, photograph, box, chance))
         if chance.random() < _SECOND_VIAL:
             boxes += _place_beside(scene, boxes[0], *_close_up(second, chance), chance)
     gain = chance.uniform(0.6, 1.4) * chance.uniform(0.85, 1.15, 3)

@@ -65,7 +65,7 @@ def train(examples: Sequence[Example], out: Path, *, seed: int, options: Mapping
         },
     }
     if folds:
-        tested = []
+        tested: list[torch.Tensor] = []
         for fold, fold_split in zip(folds, fold_splits, strict=True):
             _say(f"Cross-validation: fold {len(tested) + 1} of {len(folds)}.")
             tested.append(learner.logits(learner.fit(fold_split)[0], fold))
