@@ -33,14 +33,14 @@ class Settings(BaseModel):
     network: Network = "resnet18"
     strategy: Strategy = "fine-tune"
     crops: Cropping = "foot"
-    size: int | None = Field(None, le=512)
-    learning_rate: float | None = Field(None, gt=0, le=1)
-    epochs: int = Field(100, ge=1)
+    size: int | None = Field(default=None, le=512)
+    learning_rate: float | None = Field(default=None, gt=0, le=1)
+    epochs: int = Field(default=100, ge=1)
     """At most: early stopping usually ends it sooner."""
-    folds: int | None = Field(None, ge=2)
-    detector_steps: int | None = Field(None, ge=0)
+    folds: int | None = Field(default=None, ge=2)
+    detector_steps: int | None = Field(default=None, ge=0)
     detector_weights: Path | None = None
-    detector_class: int = Field(1, ge=1)
+    detector_class: int = Field(default=1, ge=1)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
