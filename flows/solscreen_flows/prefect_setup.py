@@ -187,7 +187,8 @@ def sending_last_events() -> Iterator[None]:
         yield
     finally:
         if not _answers():
-            for sender in list(EventsWorker._instances.values()):  # There is no public way.
+            # There is no public way to do this.
+            for sender in list(EventsWorker._instances.values()):  # type: ignore[misc]
                 with suppress(queue.Empty):
                     while True:
                         sender._queue.get_nowait()
