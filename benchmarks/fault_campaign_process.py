@@ -25,9 +25,9 @@ from solscreen.home import Home
 from solscreen_db import runs
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
-from solscreen_flows.execute import Surroundings, execute
 from solscreen_flows.halt import Hold
-from solscreen_flows.loop import Loop
+from solscreen_flows.running.execute import Surroundings, execute
+from solscreen_flows.running.loop import Loop
 from tests.support.gauge import Gauge
 
 BENCH = "rig"

@@ -20,9 +20,9 @@ from solscreen.vision.registry import load_backend
 from solscreen_db import runs
 from solscreen_db.records import read_run
 from solscreen_db.store import Store
-from solscreen_flows.execute import Surroundings, execute
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
+from solscreen_flows.running.execute import Surroundings, execute
 
 PAIRS = list(product(["caffeine", "benzimidazole"], ["water", "ethanol", "acetone"]))
 

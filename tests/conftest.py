@@ -27,7 +27,7 @@ def shared():
 def home(tmp_path, monkeypatch):
     """No test touches the user's own data."""
     monkeypatch.setenv("SOLSCREEN_HOME", str(tmp_path / "home"))
-    for name in ("SOLSCREEN_DATABASE_URL", "SOLSCREEN_TOKEN"):
+    for name in ("SOLSCREEN_DATABASE_URL", "SOLSCREEN_IMAGES_DIR", "SOLSCREEN_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     return Home()
 

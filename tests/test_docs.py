@@ -5,9 +5,9 @@ import pytest
 from sqlalchemy import inspect, text
 
 from solscreen_db import runs
-from solscreen_flows.execute import Surroundings, execute
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
+from solscreen_flows.running.execute import Surroundings, execute
 from tests.support.recordings import write_recording
 
 ROOT = Path(__file__).parent.parent
@@ -35,7 +35,8 @@ def test_the_example_queries(store, tmp_path):
 
 def test_every_table_is_described(store):
     tables = set(inspect(store.engine).get_table_names()) - {"alembic_version"}
-    assert {name for name in tables if f"`{name}`" not in DATABASE_PAGE} == set()
+    pages = DATABASE_PAGE + (ROOT / "docs" / "server.md").read_text(encoding="utf-8")
+    assert {name for name in tables if f"| `{name}` |" not in pages} == set()
 
 
 @pytest.mark.parametrize(

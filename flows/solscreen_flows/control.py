@@ -12,10 +12,10 @@ from solscreen_db import jobs, runs
 from solscreen_db.locks import Busy, Locks
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
-from solscreen_flows import remote
 from solscreen_flows.benches import bench_config, is_configured
 from solscreen_flows.halt import Hold
-from solscreen_flows.server_settings import is_remote
+from solscreen_flows.serving import remote
+from solscreen_flows.serving.server_settings import is_remote
 
 _HANDOVER_S = 10.0
 

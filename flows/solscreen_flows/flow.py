@@ -22,9 +22,9 @@ from solscreen_db.records import read_run
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
 from solscreen_flows.artifacts import Artifacts, ending_of, tags_of, title_of
-from solscreen_flows.execute import Surroundings, execute
-from solscreen_flows.loop import TaskKind
-from solscreen_flows.turn import is_due, take_turn
+from solscreen_flows.running.execute import Surroundings, execute
+from solscreen_flows.running.loop import TaskKind
+from solscreen_flows.serving.turn import is_due, take_turn
 
 _POLL_S = 2.0
 _LAST_WORD_S = 30.0

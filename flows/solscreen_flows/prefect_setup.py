@@ -17,7 +17,7 @@ import httpx
 from solscreen.errors import SolscreenError
 from solscreen.home import Home
 from solscreen_db.locks import Locks
-from solscreen_flows.credentials import write_privately
+from solscreen_flows.serving.credentials import write_privately
 
 _START_S = 180
 

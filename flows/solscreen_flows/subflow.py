@@ -9,13 +9,13 @@ from solscreen_db import runs
 from solscreen_db.records import RunRecord, read_run
 from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
-from solscreen_flows import holding, queueing
 from solscreen_flows.attendant import Elsewhere
-from solscreen_flows.execute import Surroundings
 from solscreen_flows.flow import run_flow
-from solscreen_flows.following import follow
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
+from solscreen_flows.running.execute import Surroundings
+from solscreen_flows.serving import holding, queueing
+from solscreen_flows.serving.following import follow
 
 
 @flow(

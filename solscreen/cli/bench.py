@@ -51,7 +51,7 @@ def stop(
 ) -> None:
     """Emergency stop: halt the pump, heater and stirrer, and hold the bench until it is reset."""
     from solscreen.home import Home
-    from solscreen_flows.stopping import stop_benches
+    from solscreen_flows.benchwork.stopping import stop_benches
 
     stops = stop_benches(Home(), bench)
     if as_json:
@@ -69,13 +69,13 @@ def reset(
     bench: Annotated[str | None, typer.Option(help="Needed if several are held.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Release a bench after an emergency stop. Nothing starts by itself."""
+    """Release a bench after an emergency stop. A stopped run waits for `resume`."""
     from solscreen.bench.config import load_config
     from solscreen.home import Home
     from solscreen_db.store import Store
-    from solscreen_flows import remote
-    from solscreen_flows.server_settings import is_remote
-    from solscreen_flows.stopping import held_benches, reset_bench
+    from solscreen_flows.benchwork.stopping import held_benches, reset_bench
+    from solscreen_flows.serving import remote
+    from solscreen_flows.serving.server_settings import is_remote
 
     home = Home()
     held = [name for name in held_benches(home) if bench in (None, name)]

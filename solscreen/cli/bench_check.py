@@ -15,7 +15,7 @@ from solscreen.titration.questions import DONE, NO, YES, Question, Topic
 
 if TYPE_CHECKING:
     from solscreen.cli.terminal import Terminal
-    from solscreen_flows.checkup import Checkup, Finding
+    from solscreen_flows.benchwork.checkup import Checkup, Finding
 
 _SKIP = "skip"
 
@@ -42,8 +42,8 @@ def check(
     from solscreen.titration.protocol import Protocol
     from solscreen.vision.registry import find_backend, load_backend
     from solscreen_flows.benches import bench_model
-    from solscreen_flows.checkup import Checkup, Finding, check_devices
-    from solscreen_flows.upkeep import at_bench
+    from solscreen_flows.benchwork.checkup import Checkup, Finding, check_devices
+    from solscreen_flows.benchwork.upkeep import at_bench
 
     home = Home()
     file = load_config(home.config_file)

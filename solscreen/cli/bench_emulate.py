@@ -43,7 +43,7 @@ def emulate(
     from solscreen.cli.terminal import interrupt_on_signals
     from solscreen.home import Home
     from solscreen_db.store import Store
-    from solscreen_flows.rehearsal import Rehearsal
+    from solscreen_flows.benchwork.rehearsal import Rehearsal
 
     home, tell = Home(), partial(typer.echo, err=True)
     rehearsal = Rehearsal(Store(home), bench, solubility_mg_ml, seed, tell)

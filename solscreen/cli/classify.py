@@ -41,7 +41,7 @@ def classify(
     from solscreen.vision.explanations import Explainer
     from solscreen.vision.registry import load_backend
     from solscreen_db.store import Store
-    from solscreen_flows.eye import Eye
+    from solscreen_flows.running.eye import Eye
 
     judge = load_backend(backend, model)
     if isinstance(judge, PairBackend) and not checked:

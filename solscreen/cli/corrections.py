@@ -12,7 +12,7 @@ from solscreen.errors import BadInput
 
 if TYPE_CHECKING:
     from solscreen.titration.result import Result
-    from solscreen_flows.rejudge import RejudgedStep
+    from solscreen_flows.review.rejudge import RejudgedStep
 
 
 def correct(
@@ -76,7 +76,7 @@ def rejudge(
     from solscreen_db import runs
     from solscreen_db.records import read_run
     from solscreen_db.store import Store
-    from solscreen_flows import rejudge as again
+    from solscreen_flows.review import rejudge as again
 
     store = Store(Home())
     run = read_run(store, run_id)

@@ -1,13 +1,12 @@
 """Runs a flow in this process, or follows it in a server's queue, with the terminal attending."""
 
-import signal
 from contextlib import suppress
 
 import typer
 
 from solscreen.bench.config import load_config
 from solscreen.cli.describe import heading
-from solscreen.cli.terminal import Terminal
+from solscreen.cli.terminal import Terminal, interrupt_on_signals
 from solscreen.cli.weighing import with_weighed_mass
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
@@ -18,21 +17,21 @@ from solscreen_db.records import read_run
 from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
-from solscreen_flows import holding, queueing
 from solscreen_flows.benches import backend_of, bench_config, is_configured
-from solscreen_flows.execute import Surroundings
-from solscreen_flows.following import follow
 from solscreen_flows.halt import Hold
 from solscreen_flows.plan import choose_bench, plan_run
 from solscreen_flows.prefect_setup import prefect_api
-from solscreen_flows.preflight import check_ready
 from solscreen_flows.request import TitrationRequest
-from solscreen_flows.server_settings import is_remote
+from solscreen_flows.running.execute import Surroundings
+from solscreen_flows.running.preflight import check_ready
+from solscreen_flows.serving import holding, queueing
+from solscreen_flows.serving.following import follow
+from solscreen_flows.serving.server_settings import is_remote
 
 
 def start(request: TitrationRequest) -> tuple[Store, str]:
     home = Home()
-    _treat_signals_as_ctrl_c()
+    interrupt_on_signals()
     with Terminal() as terminal:
         bench = choose_bench(load_config(home.config_file), request)
         if bench and not is_remote(home, bench.name):
@@ -61,7 +60,7 @@ def carry_on(run_id: str, answer: str | None) -> tuple[Store, str]:
             raise
         typer.echo(f"Run {run.id} has its answer, and goes on in its own process.", err=True)
         raise typer.Exit from None
-    _treat_signals_as_ctrl_c()
+    interrupt_on_signals()
     with Terminal() as terminal:
         go = _join_queue if by_queue else _run_here
         return go(store.home, run, terminal, new=False), run.id
@@ -112,9 +111,3 @@ def _check_bench_is_free(home: Home, run: Run, terminal: Terminal) -> None:
     terminal.countdown = config.settings.clock_speed == 1
     if queueing.needs_terminal(config) and not terminal.at_hand:
         raise SolscreenError(f"The bench {run.bench} needs a person: run this in a terminal.")
-
-
-def _treat_signals_as_ctrl_c() -> None:
-    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), signal.default_int_handler)

@@ -47,7 +47,7 @@ def worker(
 def credentials(as_json: AsJson = False) -> None:
     """Print the server's token, and the other secrets that follow from it."""
     from solscreen.home import Home
-    from solscreen_flows.credentials import load_credentials
+    from solscreen_flows.serving.credentials import load_credentials
 
     secrets = load_credentials(Home())
     shown = {

@@ -5,10 +5,10 @@ from solscreen.cli.terminal import Terminal
 from solscreen.errors import BadInput
 from solscreen.home import Home
 from solscreen.titration.questions import DONE, NO, YES, Question, Topic
+from solscreen_flows.benchwork.upkeep import at_bench
 from solscreen_flows.plan import choose_bench, plan_run
-from solscreen_flows.preflight import check_ready
 from solscreen_flows.request import TitrationRequest
-from solscreen_flows.upkeep import at_bench
+from solscreen_flows.running.preflight import check_ready
 
 _STAND_IN_MG = 1.0
 

@@ -11,7 +11,7 @@ from solscreen.server.errors import documented
 from solscreen.server.hub import Hub, TheHub
 from solscreen.titration.status import FINAL, Status
 from solscreen_db import jobs, runs
-from solscreen_flows import holding, queueing, remote
+from solscreen_flows.serving import holding, queueing, remote
 
 router = APIRouter(prefix="/v1/benches", tags=["benches"])
 

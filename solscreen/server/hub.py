@@ -14,9 +14,9 @@ from solscreen_db import runs
 from solscreen_db.runs import UnknownRun
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
-from solscreen_flows.credentials import Credentials, load_credentials
-from solscreen_flows.queueing import queued_benches
-from solscreen_flows.server_settings import ServerSettings, server_settings
+from solscreen_flows.serving.credentials import Credentials, load_credentials
+from solscreen_flows.serving.queueing import queued_benches
+from solscreen_flows.serving.server_settings import ServerSettings, server_settings
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from solscreen.vision.images import UnreadableImage, decode
 from solscreen.vision.registry import find_backend, load_backend, needs_backgrounds
 from solscreen_db.announcement import preview_path
 from solscreen_db.frame_records import FrameRecord, VerdictRecord, image_file, read_frames
-from solscreen_flows.eye import Eye
+from solscreen_flows.running.eye import Eye
 
 router = APIRouter(prefix="/v1", tags=["images"])
 

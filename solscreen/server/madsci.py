@@ -20,7 +20,8 @@ from solscreen.validation import validated
 from solscreen_db import jobs
 from solscreen_db.records import RunRecord, read_run
 from solscreen_db.serving_tables import MadsciAction
-from solscreen_flows import control, holding, queueing
+from solscreen_flows import control
+from solscreen_flows.serving import holding, queueing
 
 router = APIRouter(prefix="/madsci/{secret}/{bench}", include_in_schema=False)
 

@@ -9,8 +9,8 @@ from solscreen.home import Home
 from solscreen_db.announcement import announced, check_image_folder
 from solscreen_db.store import Store
 from solscreen_flows import prefect_setup
-from solscreen_flows.queueing import needs_terminal
-from solscreen_flows.server_settings import is_remote
+from solscreen_flows.serving.queueing import needs_terminal
+from solscreen_flows.serving.server_settings import is_remote
 
 
 def work(home: Home, asked: Sequence[str], stopping: threading.Event) -> None:
@@ -23,7 +23,7 @@ def work(home: Home, asked: Sequence[str], stopping: threading.Event) -> None:
         raise SolscreenError("No server has used this database yet. Start `solscreen serve` first.")
     check_image_folder(store, server)
     prefect_setup.check_server()
-    from solscreen_flows import worker
+    from solscreen_flows.serving import worker
 
     def on_ready() -> None:
         print(f"Working {', '.join(benches)} for {server.url}", flush=True)

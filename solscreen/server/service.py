@@ -41,7 +41,7 @@ def serve(
     joined = joined and str(httpx.URL(joined).copy_with(userinfo=b""))
     if joined and not hub.settings.allow_open_prefect:
         _refuse_open_prefect(joined)
-    from solscreen_flows import worker
+    from solscreen_flows.serving import worker
 
     with ExitStack() as stack:
         stack.enter_context(store.locks.hold("serve", busy="This database has a server already."))

@@ -20,9 +20,9 @@ from solscreen.titration.status import FINAL
 from solscreen_db import jobs, runs
 from solscreen_db.serving_tables import Job, Webhook
 from solscreen_db.tables import Run
-from solscreen_flows import holding
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
+from solscreen_flows.serving import holding
 
 # One server has the database, so this is enough to keep a key to one run and a queue to its limit.
 _one_at_a_time = threading.Lock()

@@ -16,8 +16,9 @@ from solscreen_db import jobs, runs
 from solscreen_db.records import RunRecord, RunSummary, list_runs, read_run
 from solscreen_db.serving_tables import Webhook
 from solscreen_db.tables import Run
-from solscreen_flows import control, holding, queueing
+from solscreen_flows import control
 from solscreen_flows.request import Name
+from solscreen_flows.serving import holding, queueing
 
 router = APIRouter(prefix="/v1/titrations", tags=["titrations"], responses=documented(404))
 

@@ -21,9 +21,9 @@ from solscreen.cli.app import main
 from solscreen.cli.terminal import Terminal
 from solscreen_db import runs
 from solscreen_db.records import read_run
-from solscreen_flows.execute import Surroundings, execute
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
+from solscreen_flows.running.execute import Surroundings, execute
 from tests.support.gauge import GaugedVial
 
 TRUE_MG_ML = 28

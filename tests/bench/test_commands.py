@@ -89,7 +89,7 @@ def test_a_pump_that_cannot_be_told_is_reported_and_the_heater_still_goes_off(
 
 
 def test_stop_holds_a_bench_in_use_even_if_the_file_is_gone(bench, store, home, monkeypatch):
-    monkeypatch.setattr("solscreen_flows.stopping.emergency_stop", lambda *_: [])
+    monkeypatch.setattr("solscreen_flows.benchwork.stopping.emergency_stop", lambda *_: [])
     assert "No bench" in bench("stop", exit_code=2)
     with store.locks.bench("lab"):
         bench("stop")

@@ -13,9 +13,9 @@ from solscreen.cli.weighing import with_weighed_mass
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.vision.backend import ModelInfo
 from solscreen_db import runs
-from solscreen_flows.preflight import check_ready
-from solscreen_flows.proof import view_of
+from solscreen_flows.benchwork.proof import view_of
 from solscreen_flows.request import TitrationRequest
+from solscreen_flows.running.preflight import check_ready
 from tests.bench.lab import PERSON
 from tests.support.gauge import Gauge
 

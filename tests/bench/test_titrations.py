@@ -111,7 +111,7 @@ def test_a_resume_after_a_long_gap_asks_first(make_lab, monkeypatch):
     lab = make_lab().fill()
     lab.bench.pump.inject("drop_command", match="RUN", nth=2)
     run = lab.go(lab.create())
-    monkeypatch.setattr("solscreen_flows.loop.now", lambda: now() + timedelta(hours=3))
+    monkeypatch.setattr("solscreen_flows.running.loop.now", lambda: now() + timedelta(hours=3))
     run = lab.go(run.id)
     assert (run.question.topic, len(lab.bench.pump.deliveries)) == ("long_gap", 1)
 

@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 from solscreen.cli.app import app
 from solscreen.errors import BadInput
 from solscreen_db import runs
-from solscreen_flows.execute import Surroundings, execute
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
+from solscreen_flows.running.execute import Surroundings, execute
 from tests.support.recordings import write_recording
 
 

@@ -16,7 +16,16 @@ CAFFEINE_IN_ETHANOL_MG_ML = 0.0225 * 194.19
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_ctrl_c_and_resume_finish_one_simulated_run_with_a_true_bracket(home):
-    arguments = "run-titration --solute caffeine --solvent ethanol --mass-mg 12 --json".split()
+    arguments = [
+        "run-titration",
+        "--solute",
+        "caffeine",
+        "--solvent",
+        "ethanol",
+        "--mass-mg",
+        "12",
+        "--json",
+    ]
     with subprocess.Popen(
         [*COMMAND, *arguments],
         env=environment(),

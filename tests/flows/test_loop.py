@@ -17,9 +17,9 @@ from solscreen.titration.verdict import State, Verdict
 from solscreen_db import runs
 from solscreen_db.records import read_run
 from solscreen_flows import control
-from solscreen_flows.execute import Surroundings, execute
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
+from solscreen_flows.running.execute import Surroundings, execute
 from tests.support.fake_bench import Answering, FakeRig
 from tests.support.gauge import Gauge, gauge_photo
 
@@ -29,7 +29,9 @@ class Titration:
 
     def __init__(self, store, monkeypatch, **request):
         self.store, self.rig = store, FakeRig()
-        monkeypatch.setattr("solscreen_flows.execute.open_bench", lambda *_: self.rig.bench())
+        monkeypatch.setattr(
+            "solscreen_flows.running.execute.open_bench", lambda *_: self.rig.bench()
+        )
         asked = {"solute": "caffeine", "solvent": "water", "backend": "gauge", "step_percent": 50}
         run = plan_run(store.home, TitrationRequest(**asked | request))
         runs.create(store, run)

@@ -12,8 +12,8 @@ from solscreen import client
 from solscreen.client import Refused, Solscreen, Unreachable
 from solscreen.errors import SolscreenError
 from solscreen_db.records import list_runs
-from solscreen_flows.execute import Surroundings
-from solscreen_flows.turn import take_turn
+from solscreen_flows.running.execute import Surroundings
+from solscreen_flows.serving.turn import take_turn
 from tests.server.lab import REPLAYED, example
 from tests.support.gauge import gauge_photo
 from tests.support.postgres import give_up

@@ -12,8 +12,8 @@ from solscreen.server import titrations
 from solscreen_db import runs
 from solscreen_db.journal import Journal
 from solscreen_db.records import list_runs, read_run
-from solscreen_flows.execute import Surroundings
-from solscreen_flows.turn import take_turn
+from solscreen_flows.running.execute import Surroundings
+from solscreen_flows.serving.turn import take_turn
 from tests.server.lab import REPLAYED, events_in
 from tests.support.gauge import gauge_photo
 

@@ -24,7 +24,7 @@ class Queue:
             configure_prefect(store.home)
             from prefect.client.orchestration import SyncPrefectClient
 
-            from solscreen_flows.reconcile import Reconciler
+            from solscreen_flows.serving.reconcile import Reconciler
 
         self.lab, self.hook, self.store, self.pool = lab, hook, store, secrets.token_hex(4)
         url, password = lab.joining.values()

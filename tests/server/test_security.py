@@ -14,8 +14,8 @@ from solscreen.server import madsci
 from solscreen.server.guard import JSON_LIMIT
 from solscreen_db import frames
 from solscreen_db.announcement import preview_path
-from solscreen_flows.credentials import load_credentials
-from solscreen_flows.server_settings import server_settings
+from solscreen_flows.serving.credentials import load_credentials
+from solscreen_flows.serving.server_settings import server_settings
 from tests.support.command import solscreen
 
 

@@ -5,11 +5,12 @@ import pytest
 from solscreen_db import runs
 from solscreen_db.records import read_run
 from solscreen_db.serving_tables import Job
-from solscreen_flows import attendant, execute
-from solscreen_flows.execute import Surroundings
+from solscreen_flows import attendant
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
-from solscreen_flows.turn import take_turn
+from solscreen_flows.running import execute
+from solscreen_flows.running.execute import Surroundings
+from solscreen_flows.serving.turn import take_turn
 from tests.support.fake_bench import FakeRig
 from tests.support.gauge import gauge_photo
 from tests.support.stored_runs import BENCH

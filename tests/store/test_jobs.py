@@ -3,11 +3,12 @@ import pytest
 from solscreen_db import jobs, runs
 from solscreen_db.serving_tables import Job
 from solscreen_db.tables import now
-from solscreen_flows import control, queueing
+from solscreen_flows import control
 from solscreen_flows.halt import Hold
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
-from solscreen_flows.turn import is_due
+from solscreen_flows.serving import queueing
+from solscreen_flows.serving.turn import is_due
 from tests.support.stored_runs import BENCH
 
 

@@ -11,10 +11,11 @@ from solscreen_db.bench_links import Request
 from solscreen_db.journal import Journal
 from solscreen_db.locks import Busy
 from solscreen_db.records import read_run
-from solscreen_flows import control, holding, steward
+from solscreen_flows import control
 from solscreen_flows.halt import Held, Hold, Watch
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
+from solscreen_flows.serving import holding, steward
 from tests.support.postgres import cut_connections
 from tests.support.stored_runs import BENCH
 

@@ -1,9 +1,9 @@
 """Finished runs in the store, judged by the gauge backend."""
 
 from solscreen_db import runs
-from solscreen_flows.execute import Surroundings, execute
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
+from solscreen_flows.running.execute import Surroundings, execute
 from tests.support.recordings import write_recording
 
 

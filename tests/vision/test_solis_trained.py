@@ -20,9 +20,9 @@ from solscreen.vision.solis.samples import read_samples
 from solscreen.vision.solis.training import train
 from solscreen_db import runs
 from solscreen_db.records import read_run
-from solscreen_flows.execute import Surroundings, execute
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
+from solscreen_flows.running.execute import Surroundings, execute
 
 pytestmark = pytest.mark.slow
 

@@ -10,8 +10,8 @@ from solscreen_db import bench_links
 from solscreen_db.bench_links import Request
 from solscreen_db.locks import Busy
 from solscreen_db.store import Store
-from solscreen_flows import holding
 from solscreen_flows.halt import Hold
+from solscreen_flows.serving import holding
 
 _POLL_S = 0.2
 

@@ -19,7 +19,7 @@ from solscreen.home import Home
 from solscreen_db.locks import Locks
 from solscreen_db.tables import now
 from solscreen_flows.halt import Hold
-from solscreen_flows.server_settings import is_remote
+from solscreen_flows.serving.server_settings import is_remote
 
 
 @contextmanager

@@ -16,13 +16,13 @@ from solscreen_db.tables import Run, now
 from solscreen_flows.attendant import Attendant
 from solscreen_flows.benches import backend_of as backend_of
 from solscreen_flows.benches import bench_config, bench_model, is_configured, open_bench
-from solscreen_flows.desk import Desk, NoOperator
-from solscreen_flows.dosing import VolumeUnknown, settle_by_pump
-from solscreen_flows.eye import Eye
 from solscreen_flows.halt import Cancelled, Halt, Held, Watch
-from solscreen_flows.loop import Loop, Perform, directly
-from solscreen_flows.photographer import Photographer
-from solscreen_flows.preflight import Preflight
+from solscreen_flows.running.desk import Desk, NoOperator
+from solscreen_flows.running.dosing import VolumeUnknown, settle_by_pump
+from solscreen_flows.running.eye import Eye
+from solscreen_flows.running.loop import Loop, Perform, directly
+from solscreen_flows.running.photographer import Photographer
+from solscreen_flows.running.preflight import Preflight
 
 
 @dataclass(frozen=True)

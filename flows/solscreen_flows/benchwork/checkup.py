@@ -20,9 +20,16 @@ from solscreen.titration.verdict import State, Verdict
 from solscreen.vision.backend import AnyBackend, PairBackend
 from solscreen.vision.images import UnreadableImage, read_photo, suffix_of
 from solscreen.vision.judging import judge_image
-from solscreen_flows.photographer import reflex_question
-from solscreen_flows.proof import Proof, Reference, needs_proof, read_proof, view_of, write_proof
-from solscreen_flows.upkeep import note_vial_moved
+from solscreen_flows.benchwork.proof import (
+    Proof,
+    Reference,
+    needs_proof,
+    read_proof,
+    view_of,
+    write_proof,
+)
+from solscreen_flows.benchwork.upkeep import note_vial_moved
+from solscreen_flows.running.photographer import reflex_question
 
 LOOKS = 3
 _STIR_S = 5

@@ -23,9 +23,9 @@ from solscreen.titration.status import Status
 from solscreen_db import jobs
 from solscreen_db.locks import Busy, Locks
 from solscreen_db.store import Store
-from solscreen_flows import steward
-from solscreen_flows.reconcile import WORKER_TYPE, Reconciler
-from solscreen_flows.turn import is_due
+from solscreen_flows.serving import steward
+from solscreen_flows.serving.reconcile import WORKER_TYPE, Reconciler
+from solscreen_flows.serving.turn import is_due
 
 _TICK_S = 0.5
 _ASK_PREFECT_EVERY_S = 5.0
@@ -92,7 +92,7 @@ class _Worker(ProcessWorker):
         self, flow_run: FlowRun, configuration: ProcessJobConfiguration, task_status: Any = None
     ) -> ProcessWorkerResult:
         """The command and its environment are this computer's, and never those in Prefect."""
-        command = [sys.executable, "-P", "-m", "solscreen_flows.job", self.lifeline]
+        command = [sys.executable, "-P", "-m", "solscreen_flows.serving.job", self.lifeline]
         ours = ProcessJobConfiguration(
             command=command_to_string(command), env=dict(os.environ), working_dir=Path.cwd()
         )

@@ -17,14 +17,14 @@ from solscreen_db import runs
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
-from solscreen_flows import dosing
 from solscreen_flows.attendant import Attendant
 from solscreen_flows.benches import backend_of, bench_config, is_configured
-from solscreen_flows.desk import Desk
-from solscreen_flows.eye import Eye
-from solscreen_flows.photographer import Photographer
-from solscreen_flows.proof import needs_proof, read_proof, view_of
-from solscreen_flows.upkeep import at_bench, vial_moved_at
+from solscreen_flows.benchwork.proof import needs_proof, read_proof, view_of
+from solscreen_flows.benchwork.upkeep import at_bench, vial_moved_at
+from solscreen_flows.running import dosing
+from solscreen_flows.running.desk import Desk
+from solscreen_flows.running.eye import Eye
+from solscreen_flows.running.photographer import Photographer
 
 _AT_ROOM_C = 3.0
 _WARM_PLATE_C = 6.0

@@ -11,7 +11,7 @@ from solscreen.home import Home
 from solscreen_db.locks import Locks
 from solscreen_flows.halt import worker_gone
 from solscreen_flows.prefect_setup import configure_prefect, sending_last_events
-from solscreen_flows.turn import at_work
+from solscreen_flows.serving.turn import at_work
 
 ENTRYPOINT = "solscreen_flows.flow.titration"
 

@@ -13,11 +13,11 @@ from solscreen.titration.protocol import Protocol
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
 from solscreen_db.journal import Journal
 from solscreen_db.tables import Frame, Run, now
-from solscreen_flows import dosing
 from solscreen_flows.attendant import Attendant
-from solscreen_flows.desk import Desk
-from solscreen_flows.eye import Eye, image_files
-from solscreen_flows.photographer import Photographer
+from solscreen_flows.running import dosing
+from solscreen_flows.running.desk import Desk
+from solscreen_flows.running.eye import Eye, image_files
+from solscreen_flows.running.photographer import Photographer
 
 TaskKind = Literal["dose", "stir", "capture", "classify"]
 Perform = Callable[[TaskKind, str, Callable[[], Any]], Any]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from solscreen.bench.bench import Bench
 from solscreen.bench.devices import DeviceError, ReflexStop
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
-from solscreen_flows.desk import Desk
+from solscreen_flows.running.desk import Desk
 
 _ATTEMPTS = 3
 

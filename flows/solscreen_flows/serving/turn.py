@@ -6,11 +6,11 @@ from dataclasses import replace
 from solscreen.titration.status import Status
 from solscreen_db import jobs, runs
 from solscreen_db.store import Store
-from solscreen_flows import queueing
 from solscreen_flows.attendant import Attendant, Elsewhere
 from solscreen_flows.benches import is_configured
-from solscreen_flows.execute import Surroundings, execute
 from solscreen_flows.halt import worker_gone
+from solscreen_flows.running.execute import Surroundings, execute
+from solscreen_flows.serving import queueing
 
 at_work = threading.Event()
 """While it is set, ending the process could leave a device on."""

@@ -19,9 +19,10 @@ from solscreen_db.locks import Busy
 from solscreen_db.records import read_run
 from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
-from solscreen_flows import control, holding, queueing
+from solscreen_flows import control
 from solscreen_flows.artifacts import ending_of, tags_of, title_of
-from solscreen_flows.job import ENTRYPOINT
+from solscreen_flows.serving import holding, queueing
+from solscreen_flows.serving.job import ENTRYPOINT
 
 WORKER_TYPE = "solscreen"
 

@@ -9,8 +9,9 @@ from solscreen_db import jobs, runs
 from solscreen_db.journal import Journal
 from solscreen_db.records import QuestionRecord, RunRecord, read_run
 from solscreen_db.store import Store
-from solscreen_flows import control, queueing, remote
+from solscreen_flows import control
 from solscreen_flows.attendant import Attendant
+from solscreen_flows.serving import queueing, remote
 
 _POLL_S = 0.5
 

@@ -9,9 +9,9 @@ from solscreen_db import jobs, runs
 from solscreen_db.locks import Busy, Locks
 from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
-from solscreen_flows import holding
 from solscreen_flows.benches import is_configured
-from solscreen_flows.server_settings import is_remote
+from solscreen_flows.serving import holding
+from solscreen_flows.serving.server_settings import is_remote
 
 
 def needs_terminal(bench: BenchConfig) -> bool:

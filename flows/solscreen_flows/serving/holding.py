@@ -4,10 +4,10 @@ from solscreen.bench.bench import Stopped
 from solscreen.bench.config import REPLAY, SIMULATOR
 from solscreen_db.locks import Busy
 from solscreen_db.store import Store
-from solscreen_flows import remote
+from solscreen_flows.benchwork.stopping import reset_bench, stop_benches
 from solscreen_flows.halt import Hold
-from solscreen_flows.server_settings import is_remote
-from solscreen_flows.stopping import reset_bench, stop_benches
+from solscreen_flows.serving import remote
+from solscreen_flows.serving.server_settings import is_remote
 
 
 def stop(store: Store, bench: str) -> list[Stopped]:

@@ -1,0 +1,1 @@
+"""Work on a bench outside any run: checks, upkeep, rehearsals and stops."""

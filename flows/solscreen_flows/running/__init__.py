@@ -1,0 +1,1 @@
+"""Carrying out one run: the loop and its parts, with no Prefect."""

@@ -1,0 +1,1 @@
+"""Queues and workers, for a server and the computers at its benches."""
