@@ -64,9 +64,9 @@ def test_train_refuses_a_wrong_option(tmp_path, options):
 @pytest.mark.slow
 def test_a_fit_is_seeded_and_blind_to_what_it_leaves_out(tmp_path):
     examples = render_examples(tmp_path / "images", 5, seed=0)
-    recipe = Recipe(renderings=24)
+    recipe = Recipe(renderings=16)
     save(Fitting(examples[:4], recipe).backend(), tmp_path / "four")
-    all_five = Fitting([*examples[:4], replace(examples[4], label="cloudy")], recipe)
+    all_five = Fitting([*examples[:4], replace(examples[4], group="other")], recipe)
     save(all_five.backend(without=[4]), tmp_path / "fifth-left-out")
     save(all_five.backend(), tmp_path / "five")
 

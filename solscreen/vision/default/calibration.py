@@ -25,7 +25,9 @@ LEAST_PHOTOGRAPHS = 3
 _LOOKS = 3
 """The first views of a photograph are those that `judge` takes; the rest are variations."""
 _VARIATIONS = 3
-_PENALTY = 0.01
+_BOLDER = 1.5
+"""The base model holds back for the sake of unknown rigs. On a known one it need not."""
+_PENALTY = 0.04
 """How hard the last layer holds on to what it knew."""
 _LEAST_RIGHT, _MOST_WRONG = 0.6, 0.1
 
@@ -87,13 +89,16 @@ def sample_of(backend: DefaultBackend, pixels: Pixels, clear: bool) -> Sample | 
 
 
 def adapt(base: Heads, samples: Sequence[Sample]) -> Heads:
-    reading = base.read(torch.cat([sample.patches for sample in samples]))
+    heads = copy.deepcopy(base)
+    for member in heads.members:
+        for parameter in member.get_submodule("clear").parameters():
+            parameter.mul_(_BOLDER)
+    reading = heads.read(torch.cat([sample.patches for sample in samples]))
     clear = torch.tensor([float(s.clear) for s in samples for _ in s.patches])
     weights = torch.where(clear == 1, 1 / clear.sum(), 1 / (1 - clear).sum())
     slope, offset = fit_logistic(
         reading.pooled, clear, weights, penalty=_PENALTY, logits=reading.clear
     )
-    heads = copy.deepcopy(base)
     heads.bench.weight.add_(slope)
     heads.bench.bias.add_(offset)
     # From now on this bench's vessel is a familiar one.

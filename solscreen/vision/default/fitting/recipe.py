@@ -27,7 +27,7 @@ class Recipe:
 
 
 class Fitting:
-    """Does the slow part once. A model of any subset of the examples then takes seconds."""
+    """Does the slow part once. A model of any subset of the groups then takes seconds."""
 
     def __init__(self, examples: Sequence[Example], recipe: Recipe) -> None:
         require_both_classes(examples)
@@ -39,8 +39,9 @@ class Fitting:
         self._trainer = Trainer(gathered, recipe.seed, bfloat16=recipe.bfloat16)
 
     def backend(self, without: Collection[int] = ()) -> DefaultBackend:
-        """No part of it has seen the examples with these indices."""
-        kept = [n for n in range(len(self.examples)) if n not in without]
+        """No part of it has seen the examples with these indices, or others of their groups."""
+        left_out = {self.examples[n].group for n in without}
+        kept = [n for n, example in enumerate(self.examples) if example.group not in left_out]
         card = {
             "backbone": f"timm/{backbone.NAME} (Apache-2.0), frozen",
             "recipe": asdict(self._recipe),
