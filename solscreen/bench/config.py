@@ -40,17 +40,17 @@ class BenchSettings(Frozen):
     pump: Table = Field(repr=False)
     hotplate: Table = Field(repr=False)
     camera: Table = Field(repr=False)
-    arm: Table | None = Field(None, repr=False)
-    balance: Table | None = Field(None, repr=False)
-    display: Table | None = Field(None, repr=False)
+    arm: Table | None = Field(default=None, repr=False)
+    balance: Table | None = Field(default=None, repr=False)
+    display: Table | None = Field(default=None, repr=False)
     backend: str = "default"
     model: Path | None = None
     protocol: str | None = None
     region: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt] | None = None
-    room_c: float = Field(25.0, ge=-20, le=100)
+    room_c: float = Field(default=25.0, ge=-20, le=100)
     """The vial's temperature when nothing heats it."""
     emulated: bool = False
-    clock_speed: float = Field(1.0, ge=1, le=10_000)
+    clock_speed: float = Field(default=1.0, ge=1, le=10_000)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

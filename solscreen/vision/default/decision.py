@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from solscreen.titration.verdict import State, Verdict
+from solscreen.titration.verdict import TOO_LITTLE_LIQUID, State, Verdict
 from solscreen.vision.default.heads import FOOT_PATCHES, Reading, solid_in_sight
 from solscreen.vision.default.locator import Sighting
 
@@ -12,7 +12,6 @@ SURELY_CLEAR = 0.85
 SURELY_SOLID = 0.1
 """Limits on the probability of dissolved. Between them the answer is unsure."""
 
-TOO_LITTLE_LIQUID = "too little liquid to judge"
 FOOT_HIDDEN = "the vial's foot is not in sight"
 TOO_CLOSE_TO_CALL = "cannot tell a trace of solid from none"
 
