@@ -47,7 +47,7 @@ def plan_run(home: Home, request: TitrationRequest) -> Run:
     bench = choose_bench(config, request)
     backend = request.backend or (bench.settings.backend if bench else "default")
     find_backend(backend)
-    model = _model_folder(request.model or (bench and bench_model(home, bench, backend)))
+    model = _model_folder(request.model or (bench_model(home, bench, backend) if bench else None))
 
     room_c = bench.settings.room_c if bench else REFERENCE_C
     celsius = room_c if request.temperature_c is None else request.temperature_c

@@ -80,8 +80,9 @@ class Proof(BaseModel):
 
     def drift(self, now: View) -> str | None:
         """What has changed since, in words that stay the same from one photograph to the next."""
-        changes = (list(now.drift_from(then)) for then in self.passed.values())
-        return " and ".join(min(changes, key=len, default=[])) or None
+        changes = [list(now.drift_from(then)) for then in self.passed.values()]
+        fewest: list[str] = min(changes, key=len, default=[])
+        return " and ".join(fewest) or None
 
     def note(self, reference: Reference, view: View | None) -> None:
         """None for a vial that was misjudged. Both must have been seen in the same light."""
