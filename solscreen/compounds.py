@@ -8,7 +8,7 @@ from solscreen.titration.compound import Compound
 
 KELVIN = 273.15
 
-# Bench shorthand that the tables lack, or take for something else.
+# The only abbreviations that are trusted: the tables take DMI for a drug and TEA for an ion.
 _SHORTHAND = {
     "2-methf": "96-47-9",
     "acn": "75-05-8",
@@ -21,17 +21,36 @@ _SHORTHAND = {
     "dma": "127-19-5",
     "dmac": "127-19-5",
     "dme": "110-71-4",
+    "dmf": "68-12-2",
+    "dmso": "67-68-5",
     "et2o": "60-29-7",
+    "etoh": "64-17-5",
     "ipa": "67-63-0",
     "iproh": "67-63-0",
+    "kcl": "7447-40-7",
+    "mecn": "75-05-8",
+    "meoh": "67-56-1",
     "mek": "78-93-3",
     "mibk": "108-10-1",
+    "mtbe": "1634-04-4",
+    "nacl": "7647-14-5",
+    "nmp": "872-50-4",
+    "salt": "7647-14-5",
     "tea": "121-44-8",
     "thf": "109-99-9",
 }
 
 # B1, 7a or AB-1234 is the lab's own, even where a catalogue lists the same code for something.
-_LAB_CODE = re.compile(r"[a-z]{1,2}|[a-z]?\d+[a-z]?(?<!h2o)(?<!d2o)|[a-z]+[-_ ]\d+[a-z]?")
+_LAB_CODE = re.compile(r"[a-z]?\d+[a-z]?(?<!h2o)(?<!d2o)|[a-z]+[-_ ]\d+[a-z]?")
+
+# The tables list mixtures, solutions and hydrates under one ingredient: petroleum ether as
+# benzene, which would let it be heated past its boiling point.
+_NOT_ONE_COMPOUND = re.compile(
+    r"petrol|benzine|ligroin|naphtha\b|spirit|kerosene|gasoline|paraffin|\boils?\b|solvent"
+    r"|saline|brine|formalin|vinegar|solution|aqueous|denatured|epsom|\bpeg|^poly"
+    r"|(hydro(chlor|brom|fluor|i?od)|muriat)ic acid|(pentane|hexane|heptane|octane|xylene)s"
+)
+_ABBREVIATION = re.compile(r"[a-z]{1,4}")
 
 
 @cache
@@ -40,11 +59,11 @@ def identify(name: str) -> Compound:
     from chemicals.identifiers import check_CAS, get_pubchem_db
 
     wanted = _SHORTHAND.get(name.casefold(), name.casefold())
-    if _LAB_CODE.fullmatch(wanted):
+    if _LAB_CODE.fullmatch(wanted) or _NOT_ONE_COMPOUND.search(wanted):
         return Compound(name)
     tables = get_pubchem_db()
     found = tables.search_CAS(wanted) if check_CAS(wanted) else tables.search_name(wanted)
-    if not found:
+    if not found or (_ABBREVIATION.fullmatch(wanted) and wanted != found.common_name.casefold()):
         return Compound(name)
     return Compound(name, found.common_name, found.CASs, found.MW)
 

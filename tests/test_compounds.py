@@ -1,6 +1,7 @@
 import pytest
 
 from solscreen.compounds import identify, identify_solvent, same_compound
+from solscreen.titration.compound import Compound
 
 
 @pytest.mark.parametrize(
@@ -14,6 +15,10 @@ from solscreen.compounds import identify, identify_solvent, same_compound
         ("DCM", "dichloromethane"),
         ("IPA", "isopropanol"),
         ("ACN", "acetonitrile"),
+        ("urea", "urea"),
+        ("naphthalene", "naphthalene"),
+        ("MeCN", "acetonitrile"),
+        ("DMSO", "dimethyl sulfoxide"),
         ("TEA", "triethylamine"),
     ],
 )
@@ -24,6 +29,14 @@ def test_names_that_chemists_use(name, resolved):
 @pytest.mark.parametrize("code", ["AB-1234", "B1", "1", "7a", "CO", "compound 12"])
 def test_a_lab_code_is_not_taken_for_a_compound(code):
     assert identify(code).molar_mass_g_mol is None
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Petroleum ether", "benzine", "hexanes", "saline", "formalin", "PEG400", "IMS", "DMI", "HCl"],
+)
+def test_a_mixture_or_a_doubtful_abbreviation_has_no_boiling_point_to_heat_by(name):
+    assert identify_solvent(name, 25) == Compound(name)
 
 
 def test_a_solvent_has_its_density_at_the_temperature():

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from solscreen.cli.output import AsJson
+from solscreen.errors import BadInput
+from solscreen.titration.status import Status
 
 if TYPE_CHECKING:
     from solscreen_db.store import Store
@@ -87,9 +89,11 @@ def cancel(run_id: RunId, as_json: AsJson = False) -> None:
     from solscreen_flows import control
 
     store = Store(Home())
-    run_id = runs.find(store, run_id).id
-    control.cancel(store, run_id)
-    _finish(store, run_id, as_json, hoped_for="cancelled")
+    run = runs.find(store, run_id)
+    if run.status in (Status.COMPLETED, Status.FAILED):
+        raise BadInput(f"Run {run.id} has already ended as {run.status}; nothing was cancelled.")
+    control.cancel(store, run.id)
+    _finish(store, run.id, as_json, hoped_for="cancelled")
 
 
 def _finish(store: "Store", run_id: str, as_json: bool, hoped_for: str) -> None:

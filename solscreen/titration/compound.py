@@ -26,15 +26,16 @@ class Compound:
 
 
 def check_liquid(solvent: Compound, celsius: float) -> None:
+    name = solvent.name
+    if solvent.resolved_name and solvent.resolved_name.casefold() != name.casefold():
+        name += f", taken to be {solvent.resolved_name},"
     if solvent.boiling_c is not None and celsius >= solvent.boiling_c:
         raise BadInput(
-            f"{solvent.name} boils at {solvent.boiling_c:.1f} °C, so it cannot be used at "
-            f"{celsius:g} °C."
+            f"{name} boils at {solvent.boiling_c:.1f} °C, so it cannot be used at {celsius:g} °C."
         )
     if solvent.melting_c is not None and celsius <= solvent.melting_c:
         raise BadInput(
-            f"{solvent.name} freezes at {solvent.melting_c:.1f} °C, so it cannot be used at "
-            f"{celsius:g} °C."
+            f"{name} freezes at {solvent.melting_c:.1f} °C, so it cannot be used at {celsius:g} °C."
         )
 
 

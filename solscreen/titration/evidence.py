@@ -50,7 +50,9 @@ def weigh(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
         case State.UNSURE:
             return _after_unsure(protocol, steps)
         case State.DISSOLVED:
-            return _chemists_word(step) if protocol.by_hand else _after_clear(protocol, step)
+            if protocol.by_hand:
+                return _chemists_word(step, "The vial looks clear.")
+            return _after_clear(protocol, step)
         case State.UNDISSOLVED:
             return Outcome.SOLID if protocol.by_hand else _after_solid(protocol, steps)
 
@@ -114,6 +116,8 @@ def _after_unsure(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
     # Well past the first dose, a vial that still looks empty is not getting its solvent.
     if unsure[-1].reason == TOO_LITTLE_LIQUID and step.volume_ml < 3 * protocol.first_ml:
         return Outcome.SHALLOW
+    if protocol.by_hand and unsure[-1].reason != TOO_LITTLE_LIQUID:
+        return _chemists_word(step, "The photographs do not settle it.")
     return Outcome.UNSURE
 
 
@@ -128,12 +132,12 @@ def _after_clear(protocol: Protocol, step: Step) -> Evidence:
     return Outcome.CLEAR
 
 
-def _chemists_word(step: Step) -> Evidence:
+def _chemists_word(step: Step, seen: str) -> Evidence:
     if answer := step.answer(Topic.END_POINT):
         return Outcome.CLEAR if answer.text == YES else Outcome.SOLID
     return Question(
         Topic.END_POINT,
-        "The vial looks clear. Swirl it, hold it to the light and look at the floor and wall: "
+        f"{seen} Swirl the vial, hold it to the light and look at the floor and wall: "
         "has all the solid gone?",
         (YES, NO),
     )

@@ -79,6 +79,11 @@ def test_names_stay_text(replay):
     assert (row["solute"], row["source"], row["low_mg_ml"]) == (f"'{name}", "replayed", "393.0")
 
 
+def test_a_completed_run_cannot_be_cancelled(replay):
+    with pytest.raises(BadInput, match="already ended as completed"):
+        printed("cancel", replay())
+
+
 def test_an_empty_store(store):
     assert json.loads(printed("results", "--json")) == []
     with pytest.raises(BadInput, match="No run has the id '%'"):

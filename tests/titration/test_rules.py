@@ -168,6 +168,15 @@ def test_by_hand_the_chemist_confirms_the_end_point(word, clear_ml):
     assert script.result().first_clear_ml == clear_ml
 
 
+def test_by_hand_the_chemist_decides_what_the_backend_cannot():
+    script = titrate(lambda step: UNSURE, by_hand=True)
+    answer(script, Topic.END_POINT, NO)
+    script.run()
+    answer(script, Topic.END_POINT, YES)
+    assert isinstance(script.run(), Finish)
+    assert (script.result().last_undissolved_ml, script.result().first_clear_ml) == (1, 1.1)
+
+
 @pytest.mark.parametrize(
     ("frames", "solid_ml", "clear_ml", "flags"),
     [

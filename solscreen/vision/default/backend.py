@@ -16,7 +16,7 @@ from solscreen.vision.default.model import SHIPPED, read_heads
 from solscreen.vision.default.stillness import Anchor
 
 NO_VIAL = "no vial found: check that one is in view and in focus"
-SEVERAL_VIALS = "several vials in view: crop the picture to one"
+SEVERAL_VIALS = "several vials in view: choose one with a region, or crop the picture"
 
 
 def load(model: Path | None = None) -> "DefaultBackend":
