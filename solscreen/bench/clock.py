@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
-CHECK_EVERY_S = 0.1
+CHECK_EVERY_S = 0.025
 
 
 class Clock(Protocol):
