@@ -18,6 +18,7 @@ from solscreen.files import write_atomically
 from solscreen.titration.verdict import State
 from solscreen.vision.datasets import read_examples
 from solscreen.vision.default.fitting.recipe import Fitting, Recipe
+from solscreen.vision.default.scores import score
 from solscreen.vision.evaluation import cross_validate
 from solscreen.vision.examples import Example
 
@@ -48,17 +49,13 @@ def other_backends(data: Path, cache: Path, bfloat16: bool) -> Iterator[str]:
             )
         judged = list(zip(examples, json.loads(kept.read_bytes()), strict=True))
         for rig in [*sorted({example.rig for example in examples}), "all"]:
-            own = [(e.label == "dissolved", state) for e, state in judged if rig in (e.rig, "all")]
-            clear = sum(is_clear for is_clear, _ in own)
-            right = own.count((True, State.DISSOLVED)) + own.count((False, State.UNDISSOLVED))
-            early, missed = (
-                own.count((False, State.DISSOLVED)),
-                own.count((True, State.UNDISSOLVED)),
+            own = score(
+                (e.label == "dissolved", State(s)) for e, s in judged if rig in (e.rig, "all")
             )
-            undecided = len(own) - right - early - missed
             yield (
-                f"| `{backend}` | {rig} | {right} of {len(own)} | {undecided}"
-                f" | {early} of {len(own) - clear} | {missed} of {clear} |"
+                f"| `{backend}` | {rig} | {own.right} of {own.clear + own.solid} | {own.undecided}"
+                f" | {own.falsely_dissolved} of {own.solid}"
+                f" | {own.falsely_undissolved} of {own.clear} |"
             )
 
 

@@ -1,5 +1,6 @@
 """A run's life: created, started, paused, answered, ended."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import datetime
@@ -9,9 +10,10 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from solscreen.errors import BadInput
+from solscreen.titration.history import Step
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.questions import Question, Topic
-from solscreen.titration.result import bracket, find_end_point
+from solscreen.titration.result import Result, bracket, find_end_point
 from solscreen.titration.status import FINAL, Status, TemperatureBasis
 from solscreen_db.journal import Journal
 from solscreen_db.locks import Busy
@@ -61,13 +63,18 @@ def change(store: Store, run_id: str, **values: object) -> None:
         )
 
 
-def end(store: Store, run: Run, status: Status, message: str, warning: str | None = None) -> None:
-    """Store the final status and the bounds so far, together. Needs the run's lock."""
+def result_of(run: Run, steps: Sequence[Step]) -> Result | None:
     protocol = Protocol.model_validate(run.protocol)
-    end_point = find_end_point(protocol, Journal(store, run.id).history.steps)
+    end_point = find_end_point(protocol, steps)
     result = bracket(protocol, end_point, run.mass_mg, run.solute, run.solvent)
     if result and run.temperature_basis != TemperatureBasis.MEASURED:
-        result = replace(result, measured_c=None)  # Those readings were of the plate.
+        return replace(result, measured_c=None)  # Those readings were of the plate.
+    return result
+
+
+def end(store: Store, run: Run, status: Status, message: str, warning: str | None = None) -> None:
+    """Store the final status and the bounds so far, together. Needs the run's lock."""
+    result = result_of(run, Journal(store, run.id).history.steps)
     with store.session() as session:
         row = session.get_one(Run, run.id)
         if row.status not in FINAL:

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack, closing, suppress
 
-from solscreen.bench.bench import Stopped
+from solscreen.bench.bench import Stopped, warning_of
 from solscreen.bench.config import BenchConfig
 from solscreen.bench.configured import configured_bench
 from solscreen.errors import SolscreenError
@@ -49,8 +49,7 @@ def _tidy_bench(store: Store, run: Run) -> str | None:
         return None  # Another run has the bench, and answers for it.
     except SolscreenError as error:
         return f"Check the bench by hand: {error}"
-    faults = [f"Check the {s.device} by hand: {s.detail}" for s in stops if not s.confirmed]
-    return " ".join(faults) or None
+    return warning_of(stops)
 
 
 def emergency_stop(home: Home, bench: BenchConfig) -> list[Stopped]:

@@ -1,6 +1,6 @@
 """A set of devices that can titrate one vial."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import get_args
 
@@ -29,6 +29,12 @@ class Stopped:
     device: str
     confirmed: bool
     detail: str
+
+
+def warning_of(stops: Iterable[Stopped]) -> str | None:
+    """What to check by hand, if a device did not confirm its stop."""
+    faults = [f"Check the {s.device} by hand: {s.detail}" for s in stops if not s.confirmed]
+    return " ".join(faults) or None
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from pathlib import Path
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.titration.evidence import state_of, weigh_all
 from solscreen.titration.protocol import Protocol
-from solscreen.titration.result import Result, bracket, find_end_point
-from solscreen.titration.status import TemperatureBasis
+from solscreen.titration.result import Result
 from solscreen.titration.verdict import State, Verdict, unusable
 from solscreen.vision.backend import AnyBackend, PairBackend
 from solscreen.vision.judging import judge_image
 from solscreen.vision.progress import with_progress
+from solscreen_db import runs
 from solscreen_db.corrections import StoredFrame, stored_frames
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
@@ -68,16 +68,11 @@ def rejudge(store: Store, run: Run, backend: AnyBackend) -> Rejudged:
         )
     protocol = Protocol.model_validate(run.protocol)
     stored = {frame.step - 1: frame.step_state for frame in frames}
-    result = bracket(
-        protocol, find_end_point(protocol, steps), run.mass_mg, run.solute, run.solvent
-    )
-    if result and run.temperature_basis != TemperatureBasis.MEASURED:
-        result = replace(result, measured_c=None)
     compared = [
         RejudgedStep(steps[index].volume_ml, stored.get(index), state_of(evidence), shown[index])
         for index, evidence in enumerate(weigh_all(protocol, steps))
     ]
-    return Rejudged(compared, result)
+    return Rejudged(compared, runs.result_of(run, steps))
 
 
 def _verdicts(backend: AnyBackend, frames: Sequence[StoredFrame]) -> Iterator[Verdict]:

@@ -4,7 +4,7 @@ import threading
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
-from solscreen.bench.bench import Bench
+from solscreen.bench.bench import Bench, warning_of
 from solscreen.errors import SolscreenError
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.status import FINAL, Status
@@ -135,8 +135,7 @@ class _Attempt:
                     settle_by_pump(Journal(self._store, self._run.id), bench.pump)
         finally:
             bench.close()
-        faults = " ".join(f"Check the {stop.device} by hand: {stop.detail}" for stop in unsafe)
-        return faults or None
+        return warning_of(unsafe)
 
     def _record(self, status: Status, message: str, warning: str | None) -> None:
         if warning:
