@@ -1,8 +1,8 @@
 from alembic import context
 
 from solscreen.home import Home
-from solscreen_db import schema
-from solscreen_db.serving_tables import Base  # It holds the other tables too.
+from solscreen_db import browser_tables, campaign_tables, schema, serving_tables  # noqa: F401
+from solscreen_db.tables import Base
 
 engine = context.config.attributes.get("engine")
 if engine is None:

@@ -9,7 +9,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from solscreen.errors import SolscreenError
 from solscreen_db.locks import Locks
 
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002", "0003", "0004")
 """Every migration, in order. Listed here so that an up-to-date database needs no Alembic."""
 
 _BAD_URL = "SOLSCREEN_DATABASE_URL must look like postgresql://user:password@host/database."

@@ -35,6 +35,14 @@ class TitrationRequest(Frozen):
     protocol: Name | None = None
     policy: Policy | None = None
     step_percent: float | None = Field(None, ge=1, le=100)
+    precision_percent: float | None = Field(None, ge=1, le=100)
+    """The most by which the first clear volume should exceed the last with solid."""
+    expected_mg_ml: float | None = Field(None, ge=1e-6, le=1e5)
+    """A rough guess. It saves doses and suggests a mass, and is never evidence."""
+    threshold_mg_ml: float | None = Field(None, ge=1e-6, le=1e5)
+    """Ask only whether the solubility reaches this."""
+    refines: Name | None = None
+    """The run whose bracket this fresh vial is to narrow."""
     seed: int | None = Field(None, ge=0, lt=2**31)
     sim_solubility_mg_ml: float | None = Field(None, ge=1e-9, le=1e5)
     sim_colour: Name | None = None

@@ -1,0 +1,1 @@
+"""Browsers that are paired with the server."""

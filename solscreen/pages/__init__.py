@@ -1,0 +1,1 @@
+"""Runs and campaigns as HTML, for the browser and for reports."""

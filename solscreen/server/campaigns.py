@@ -1,0 +1,5 @@
+"""Campaigns over HTTP."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
