@@ -49,7 +49,7 @@ def bring_up_to_date(engine: Engine, locks: Locks) -> None:
                 "schema", wait_s=120, busy="Another process is upgrading the database."
             ):
                 _revision(engine)
-                _upgrade(engine)
+                upgrade(engine)
     except DBAPIError as error:
         raise SolscreenError(f"Cannot open the database {_name(engine)}: {error.orig}") from error
 
@@ -86,14 +86,14 @@ def _revision(engine: Engine) -> str | None:
     return revision
 
 
-def _upgrade(engine: Engine) -> None:
+def upgrade(engine: Engine, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"engine": engine})
     scripts = str(files("solscreen_migrations").joinpath("versions")).removesuffix("versions")
     config.set_main_option("script_location", scripts.replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, revision)
 
 
 def _name(engine: Engine) -> str:
