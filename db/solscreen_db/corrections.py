@@ -3,20 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
-from sqlalchemy import select
+from sqlalchemy import Row, Select, case, func, select
 from sqlalchemy.orm import aliased
 
 from solscreen.errors import BadInput
+from solscreen.titration.status import Source
 from solscreen.titration.verdict import Box, State
 from solscreen_db.store import Store
-from solscreen_db.tables import Correction, Frame, Image, Step, Verdict
+from solscreen_db.tables import Correction, Frame, Image, Run, Step, Verdict
+
+NO_LABEL = "none"
+"""Takes back a frame's earlier corrections."""
 
 
 @dataclass(frozen=True)
 class StoredFrame:
     id: int
+    run_id: str
     step: int
     number: int
     """Its place in the step, from 1."""
@@ -26,7 +31,10 @@ class StoredFrame:
     region: Box | None
     state: State
     detail: str | None
+    reason: str | None
+    p_dissolved: float | None
     box: Box | None
+    model_id: str
     step_state: State | None
     correction: Correction | None
     """The latest."""
@@ -34,42 +42,90 @@ class StoredFrame:
 
 def stored_frames(store: Store, run_id: str) -> list[StoredFrame]:
     """In the order taken, which is that of the sights in the run's history."""
-    second = aliased(Image)
-    judged = (
-        select(Frame, Verdict, Image.path, second.path)
+    return _read(store, _judged().where(Frame.run_id == run_id).order_by(Frame.id))
+
+
+def stored_frame(store: Store, frame_id: int) -> StoredFrame | None:
+    """None unless it is a judged photograph of a run."""
+    return next(iter(_read(store, _judged().where(Frame.id == frame_id))), None)
+
+
+def least_certain(store: Store, run_ids: Sequence[str], limit: int) -> list[StoredFrame]:
+    """The usable frames of these runs that nobody has labelled, the most doubtful first."""
+    query = _judged().where(
+        Frame.run_id.in_(run_ids), Verdict.state != State.UNUSABLE, Correction.id.is_(None)
+    )
+    decided = case((Verdict.state == State.UNSURE, 0), else_=1)
+    certainty = func.abs(func.coalesce(Verdict.p_dissolved, 1) - 0.5)
+    return _read(store, query.order_by(decided, certainty, Frame.id.desc()).limit(limit))
+
+
+def corrected_runs(store: Store, bench: str | None, source: Source) -> list[str]:
+    """The ids of those in which somebody has labelled a frame, the oldest first."""
+    labelled = select(Frame.run_id).join(Correction).where(Correction.label != NO_LABEL)
+    query = select(Run.id).where(Run.id.in_(labelled), Run.source == source)
+    if bench:
+        query = query.where(Run.bench == bench)
+    with store.session() as session:
+        return list(session.scalars(query.order_by(Run.created_at)))
+
+
+def label_frame(store: Store, frame_id: int, label: str) -> None:
+    with store.session() as session:
+        session.add(Correction(frame_id=frame_id, label=label))
+
+
+def _judged() -> Select[Any]:
+    second, other, made = aliased(Image), aliased(Frame), aliased(Correction)
+    latest = select(func.max(made.id)).where(made.frame_id == Frame.id).correlate(Frame)
+    place = (
+        select(func.count())
+        .select_from(other)
+        .where(other.run_id == Frame.run_id, other.step == Frame.step, other.id <= Frame.id)
+        .where(select(Verdict.id).where(Verdict.frame_id == other.id).correlate(other).exists())
+        .correlate(Frame)
+    )
+    return (
+        select(
+            Frame, Verdict, Correction, Image.path, second.path, Step.state, place.scalar_subquery()
+        )
+        .select_from(Frame)
         .join(Verdict, Verdict.frame_id == Frame.id)
         .join(Image, Image.sha256 == Frame.image_sha256)
+        .join(Step, (Step.run_id == Frame.run_id) & (Step.number == Frame.step))
         .outerjoin(second, second.sha256 == Frame.checked_sha256)
-        .where(Frame.run_id == run_id)
-        .order_by(Frame.id)
+        .outerjoin(
+            Correction, (Correction.id == latest.scalar_subquery()) & (Correction.label != NO_LABEL)
+        )
     )
-    made = select(Correction).join(Frame).where(Frame.run_id == run_id).order_by(Correction.id)
-    frames: list[StoredFrame] = []
+
+
+def _read(store: Store, query: Select[Any]) -> list[StoredFrame]:
     with store.session() as session:
-        latest = {correction.frame_id: correction for correction in session.scalars(made)}
-        steps = session.scalars(select(Step).filter_by(run_id=run_id))
-        outcomes = {step.number: State(step.state) for step in steps if step.state}
-        for frame, verdict, image, checked in session.execute(judged):
-            assert frame.step is not None and frame.stirred_s is not None
-            box = (verdict.x0, verdict.y0, verdict.x1, verdict.y1)
-            same_step = frames and frames[-1].step == frame.step
-            frames.append(
-                StoredFrame(
-                    id=frame.id,
-                    step=frame.step,
-                    number=frames[-1].number + 1 if same_step else 1,
-                    stirred_s=frame.stirred_s,
-                    image=store.home.images / image,
-                    checked=store.home.images / checked if checked else None,
-                    region=cast(Box, tuple(frame.region)) if frame.region else None,
-                    state=State(verdict.state),
-                    detail=verdict.detail,
-                    box=None if None in box else cast(Box, box),
-                    step_state=outcomes.get(frame.step),
-                    correction=latest.get(frame.id),
-                )
-            )
-    return frames
+        return [_stored(store.home.images, row) for row in session.execute(query)]
+
+
+def _stored(images: Path, row: Row[Any]) -> StoredFrame:
+    frame, verdict, correction, image, checked, step_state, number = row
+    box = (verdict.x0, verdict.y0, verdict.x1, verdict.y1)
+    return StoredFrame(
+        id=frame.id,
+        run_id=frame.run_id,
+        step=frame.step,
+        number=number,
+        stirred_s=frame.stirred_s,
+        image=images / image,
+        checked=images / checked if checked else None,
+        region=cast(Box, tuple(frame.region)) if frame.region else None,
+        state=State(verdict.state),
+        detail=verdict.detail,
+        reason=verdict.reason,
+        p_dissolved=verdict.p_dissolved,
+        box=None if None in box else cast(Box, box),
+        model_id=verdict.model_id,
+        step_state=State(step_state) if step_state else None,
+        correction=correction,
+    )
 
 
 def step_frames(store: Store, run_id: str, step: int) -> list[StoredFrame]:

@@ -1,3 +1,38 @@
 """`report`."""
 
-COMMANDS = ()
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from solscreen.errors import BadInput
+
+
+def report(
+    run_id: Annotated[
+        str, typer.Argument(metavar="ID", help="A run's or a campaign's id, or the start of it.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="By default, solscreen-ID.html.")
+    ] = None,
+) -> None:
+    """Write a run's page as one HTML file, with its photographs, for a lab notebook."""
+    if out and out.is_dir():
+        raise BadInput(f"--out: {out} is a folder. Give a file's name, such as report.html.")
+    if out and out.suffix.lower() not in (".html", ".htm"):
+        raise BadInput(f"--out: {out} must end in .html. For a PDF, print it from a browser.")
+    from solscreen.files import write_atomically
+    from solscreen.home import Home
+    from solscreen.pages.run_page import run_report
+    from solscreen_db.store import Store
+
+    html = run_report(Store(Home()), run_id)
+    out = out or Path(f"solscreen-{run_id.strip()}.html")
+    try:
+        write_atomically(out, html.encode())
+    except OSError as error:
+        raise BadInput(f"--out: cannot write {out}: {error.strerror}.") from error
+    print(f"Wrote {out}")
+
+
+COMMANDS = (report,)

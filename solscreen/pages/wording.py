@@ -1,0 +1,73 @@
+"""A run in plain language, for a page or a terminal."""
+
+from solscreen.titration.compound import Compound
+from solscreen.titration.protocol import Protocol
+from solscreen.titration.result import Result
+from solscreen.titration.status import Source
+from solscreen.titration.units import span
+from solscreen.titration.verdict import State
+
+MARKS = {
+    Source.SIMULATED: "SIMULATED: no real vial was used. This is not a measurement.",
+    Source.REPLAYED: "REPLAYED from a recording. This is not a new measurement.",
+}
+
+STATE_WORDS = {
+    State.DISSOLVED: "Clear",
+    State.UNDISSOLVED: "Solid left",
+    State.UNSURE: "Unsure",
+    State.UNUSABLE: "Unusable",
+}
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if not minutes:
+        return f"{rest} s"
+    return f"{minutes} min {rest} s" if rest else f"{minutes} min"
+
+
+def identity(compound: Compound, if_unknown: str) -> str:
+    facts = [
+        compound.cas and f"CAS {compound.cas}",
+        compound.molar_mass_g_mol and f"{compound.molar_mass_g_mol:.2f} g/mol",
+        compound.density_g_ml and f"{compound.density_g_ml:.3f} g/mL",
+    ]
+    known = ", ".join(fact for fact in facts if fact)
+    if compound.resolved_name is None:
+        return f"{compound.name} is not in the compound tables ({known or if_unknown})"
+    details = f" ({known})" if known else ""
+    if compound.resolved_name.casefold() == compound.name.casefold():
+        return f"{compound.name}{details}"
+    return f"{compound.name}, taken to be {compound.resolved_name}{details}"
+
+
+def in_every_unit(result: Result) -> list[tuple[str, str]]:
+    """The bracket and its unit, for each unit that the compounds allow."""
+    bounds = [
+        (result.low_mg_ml, result.high_mg_ml, "mg per mL of solvent"),
+        (result.low_mol_l, result.high_mol_l, "mol per L of solvent"),
+        (result.low_g_100g, result.high_g_100g, "g per 100 g of solvent"),
+        (result.low_mole_fraction, result.high_mole_fraction, "mole fraction"),
+    ]
+    return [(span(low, high), unit) for low, high, unit in bounds if low or high]
+
+
+def evidence(result: Result) -> str:
+    held = f" after {duration(result.hold_s)} of stirring" if result.hold_s else ""
+    solid, clear = result.last_undissolved_ml, result.first_clear_ml
+    said = [
+        f"Solid was left at {solid:g} mL{held}." if solid else "No step gave a high bound.",
+        f"It was clear at {clear:g} mL." if clear else "It was never seen to be clear.",
+    ]
+    return " ".join(said)
+
+
+def allowances(protocol: Protocol, result: Result) -> str:
+    allowed = [
+        f"{protocol.dosing_error_percent:g}% in dosing",
+        f"{protocol.weighing_error_mg:g} mg in weighing",
+        result.low_mg_ml and f"{protocol.faintest_solid_mg:g} mg of unseen solid",
+        result.high_mg_ml and f"{protocol.slow_dissolution_percent:g}% for slow dissolution",
+    ]
+    return f"The bounds allow for {', '.join(part for part in allowed if part)}."
