@@ -1,12 +1,17 @@
 """Looks a name up in the offline tables of `chemicals` and `thermo`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
+from math import floor
 
-from solscreen.titration.compound import Compound
+from solscreen.errors import BadInput
+from solscreen.premixes import read_recipe
+from solscreen.titration.compound import Composition, Compound, Part
 
 KELVIN = 273.15
+_ATMOSPHERE_PA = 101_325
 
 # The only abbreviations that are trusted: the tables take DMI for a drug and TEA for an ion.
 _SHORTHAND = {
@@ -59,7 +64,7 @@ def identify(name: str) -> Compound:
     from chemicals.identifiers import check_CAS, get_pubchem_db
 
     wanted = _SHORTHAND.get(name.casefold(), name.casefold())
-    if _LAB_CODE.fullmatch(wanted) or _NOT_ONE_COMPOUND.search(wanted):
+    if not wanted or _LAB_CODE.fullmatch(wanted) or _NOT_ONE_COMPOUND.search(wanted):
         return Compound(name)
     tables = get_pubchem_db()
     found = tables.search_CAS(wanted) if check_CAS(wanted) else tables.search_name(wanted)
@@ -68,22 +73,75 @@ def identify(name: str) -> Compound:
     return Compound(name, found.common_name, found.CASs, found.MW)
 
 
+@lru_cache(maxsize=1024)
 def identify_solvent(name: str, celsius: float) -> Compound:
-    solvent = identify(name)
+    """A premix gets no density, since volumes do not add up on mixing."""
+    solvent = _premix_or_pure(name)
+    if solvent.composition:
+        parts = tuple(replace(p, boiling_c=_boiling_c(p.cas)) for p in solvent.composition.parts)
+        composition = replace(solvent.composition, parts=parts)
+        return replace(solvent, composition=composition, boiling_c=_lowest_boiling_c(parts))
     if solvent.cas is None or solvent.molar_mass_g_mol is None:
         return solvent
-    from chemicals import Tb, Tm
+    from chemicals import Tm
     from thermo import VolumeLiquid
 
-    melting_k, boiling_k = Tm(solvent.cas), Tb(solvent.cas)
+    melting_k = Tm(solvent.cas)
     m3_per_mol = VolumeLiquid(CASRN=solvent.cas).T_dependent_property(celsius + KELVIN)
     return replace(
         solvent,
         density_g_ml=solvent.molar_mass_g_mol / (m3_per_mol * 1e6) if m3_per_mol else None,
         melting_c=round(melting_k - KELVIN, 2) if melting_k else None,
-        boiling_c=round(boiling_k - KELVIN, 2) if boiling_k else None,
+        boiling_c=_boiling_c(solvent.cas),
     )
 
 
 def same_compound(a: str, b: str) -> bool:
-    return a.casefold() == b.casefold() or identify(a).key == identify(b).key
+    try:
+        return a.casefold() == b.casefold() or _premix_or_pure(a).key == _premix_or_pure(b).key
+    except BadInput:
+        return False  # An ambiguous mixture is not surely the same as anything.
+
+
+def _premix_or_pure(name: str) -> Compound:
+    pure = identify(name)
+    recipe = None if pure.cas else read_recipe(name, lambda part: identify(part).cas)
+    if recipe is None:
+        return pure
+    total = sum(amount for _, amount in recipe.amounts)
+    found = [(identify(part), amount) for part, amount in recipe.amounts if amount]
+    if len({compound.key for compound, _ in found}) < len(found):
+        raise BadInput(f"The mixture {name!r} names one of its parts twice.")
+    if len(found) == 1:
+        return replace(found[0][0], name=name)
+    parts = [
+        Part(each.resolved_name or each.name, each.cas, float(f"{100 * amount / total:.3g}"))
+        for each, amount in found
+    ]
+    parts.sort(key=lambda part: (-part.percent, part.name.casefold()))
+    composition = Composition(recipe.basis, tuple(parts))
+    return Compound(name, str(composition), composition=composition)
+
+
+def _boiling_c(cas: str | None) -> float | None:
+    from chemicals import Tb
+
+    return round(boiling_k - KELVIN, 2) if cas and (boiling_k := Tb(cas)) else None
+
+
+def _lowest_boiling_c(parts: Sequence[Part]) -> float | None:
+    """No part gives more vapour in a mixture than alone, so even an azeotrope cannot boil before
+    the parts' own vapour pressures add up to an atmosphere."""
+    from thermo import VaporPressure
+
+    boiling = [part.boiling_c for part in parts if part.boiling_c is not None]
+    if len(boiling) < len(parts):
+        return None
+    curves = [VaporPressure(CASRN=part.cas) for part in parts]
+    for celsius in range(floor(min(boiling)), -150, -1):
+        pressures = [curve(celsius + KELVIN) for curve in curves]
+        if None in pressures:
+            return None
+        if sum(pressures) < _ATMOSPHERE_PA:
+            return float(celsius)
+    return None

@@ -4,19 +4,27 @@ import csv
 import io
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from solscreen.errors import BadInput
-from solscreen.files import read_text
+from solscreen.files import MAX_TEXT_BYTES, read_text
+from solscreen.workbooks import A_DATE, NOT_WORKED_OUT, Lines, is_workbook, read_sheets
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_UNIT = re.compile(r"[(\[]?°? ?[A-Za-z/]+[)\]]?")
+_UNIT = re.compile(r"[(\[]?[°º]? ?([A-Za-zµμ/]+|℃|%)[)\]]?")
+_UNIT_ENDINGS = ("_g", "_mg", "_ug", "_c", "_k", "_f", "_l", "_ml", "_ul", "_mg_ml", "_percent")
 _RULE = re.compile(r"```\w*|:?-{3,}:?|")
 """What a table copied from Markdown brings along."""
 _FROM_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_EXCEL_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)")
+_CELL_FAULTS = {
+    A_DATE: "has been turned into a date. Format the cell as text, and type it again",
+    NOT_WORKED_OUT: "is a formula with no stored value. Open the file in Excel, and save it",
+}
 
 
 @dataclass(frozen=True)
@@ -24,24 +32,39 @@ class Row:
     place: str
     """The file and line, for messages."""
     cells: Mapping[str, str]
+    """Every column of the table."""
     decimal_mark: str | None
     """The mark that the table's other numbers show it to use, if they agree on one."""
     folder: Path
+    fault: str | None = None
+    """Raised when a cell is read, so that a caller can name every faulty row at once."""
 
     def __getitem__(self, column: str) -> str:
-        return self.cells.get(column, "")
+        if self.fault:
+            raise BadInput(f"{self.place} {self.fault}")
+        cell = self.cells.get(column, "")
+        if _EXCEL_ERROR.fullmatch(cell):
+            raise BadInput(f"{self.place}: {column} {_CELL_FAULTS.get(cell, f'is {cell}')}.")
+        return cell
 
     def number(self, column: str) -> float:
         """The cell may repeat the unit that ends its column's name, and no other."""
+        number, unit = self.quantity(column)
+        if unit and not column.endswith(f"_{unit}"):
+            raise self._no_number(column)
+        return number
+
+    def quantity(self, column: str) -> tuple[float, str]:
+        """A number, and any unit that follows it, spelt as in a column's name."""
         text, unit = _number_and_rest(self[column])
-        if not text or (unit and not _is_unit_of(column, unit)):
-            raise BadInput(f"{self.place}: {column} must be a number, not {self[column]!r}.")
+        if not text or (unit and not _UNIT.fullmatch(unit)):
+            raise self._no_number(column)
         if _COULD_BE_THOUSANDS.fullmatch(text) and text[-4] != self.decimal_mark:
             raise BadInput(
                 f"{self.place}: {column} {text!r} could be a decimal or a number of thousands. "
                 "Write it with no thousands separator, and use one decimal mark throughout."
             )
-        return float(text.replace(",", "."))
+        return float(text.replace(",", ".")), column_name(unit)
 
     def file(self, column: str) -> Path:
         """Relative to the table, with either kind of slash."""
@@ -52,20 +75,68 @@ class Row:
             raise BadInput(f"{self.place}: the {column} {self[column]!r} is missing.")
         return file.resolve()
 
+    def _no_number(self, column: str) -> BadInput:
+        return BadInput(f"{self.place}: {column} must be a number, not {self[column]!r}.")
 
-def read_table(path: Path, required: Sequence[str]) -> list[Row]:
-    """The rows under the first line that names every required column."""
-    text = read_text(path)
-    lacking = list(required)
-    for separator in ",;\t|":
-        lines = _lines(path, text, separator)
+
+def read_table(
+    path: Path,
+    required: Sequence[str],
+    *,
+    rename: Callable[[str], str] = str,
+    sheet: str | None = None,
+    most_bytes: int = MAX_TEXT_BYTES,
+) -> list[Row]:
+    """The rows under the first line that names every required column, in text or a workbook.
+
+    `rename` turns another name for a column into the usual one.
+    """
+    tables, lacking = {}, list(required)
+    for where, separator, lines in _readings(path, sheet, most_bytes):
         for _, cells in lines:
-            header = [_column_name(cell) for cell in cells]
+            header = [rename(column_name(cell)) for cell in cells]
             if set(required) <= set(header):
-                return _rows(path, header, list(lines), separator)
+                tables[where] = _rows(path, where, header, list(lines), separator, rename)
+                break
             lacking = min(lacking, [name for name in required if name not in header], key=len)
+        if separator and tables:
+            break
+    filled = {where: rows for where, rows in tables.items() if rows}
+    if len(filled) > 1:
+        sheets = ", ".join(where.removeprefix("sheet ").removesuffix(", row") for where in filled)
+        raise BadInput(f"{path} has such a table on several sheets: {sheets}. Choose one.")
+    if tables:
+        return next(iter(filled.values()), [])
     hint = f": {', '.join(lacking)} is missing" if len(lacking) < len(required) else ""
     raise BadInput(f"{path} has no header line with the columns {', '.join(required)}{hint}.")
+
+
+def column_name(heading: str) -> str:
+    """`Volume (mL)` and `volume_ml` are the same column."""
+    plain = unicodedata.normalize("NFKC", heading.replace("º", "°")).replace("%", " percent")
+    return "_".join(re.findall(r"[^\W_]+", plain.casefold().replace("μ", "u")))
+
+
+def _readings(
+    path: Path, sheet: str | None, most_bytes: int
+) -> Iterator[tuple[str, str, Iterator[tuple[int, list[str]]]]]:
+    """Each way to cut the file into cells: what its lines are called, the separator, the lines."""
+    try:
+        if path.stat().st_size > most_bytes:
+            raise BadInput(f"{path} is over the limit of {most_bytes / 10**6:g} MB.")
+        sheets = read_sheets(path) if path.is_file() and is_workbook(path) else None
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+    if sheet is not None and sheet not in (sheets or ()):
+        raise BadInput(f"{path} has no sheet {sheet!r}.")
+    if sheets is None:
+        text = read_text(path)
+        for separator in ",;\t|":
+            yield "line", separator, _lines(path, text, separator)
+        return
+    for title, lines in sheets.items():
+        if sheet in (None, title):
+            yield f"sheet {title!r}, row" if len(sheets) > 1 else "row", "", iter(lines)
 
 
 def _lines(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -79,49 +150,65 @@ def _lines(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[st
         raise BadInput(f"{path}, line {reader.line_num}: {error}.") from error
 
 
-def _column_name(heading: str) -> str:
-    """`Volume (mL)` and `volume_ml` are the same column."""
-    return "_".join(re.findall(r"[^\W_]+", heading.translate(_FROM_FULL_WIDTH).casefold()))
-
-
 def _number_and_rest(cell: str) -> tuple[str, str]:
     text = cell.translate(_FROM_FULL_WIDTH).replace("−", "-")
     number = match.group() if (match := _NUMBER.match(text)) else ""
     return number, text[len(number) :].strip()
 
 
-def _is_unit_of(column: str, text: str) -> bool:
-    return bool(_UNIT.fullmatch(text)) and column.endswith(f"_{_column_name(text)}")
-
-
-def _is_row_of_units(header: list[str], cells: list[str]) -> bool:
-    pairs = zip(header, cells, strict=False)
-    return all(cell in ("", "-") or _is_unit_of(name, cell) for name, cell in pairs)
+def _with_units(header: list[str], cells: list[str]) -> list[str] | None:
+    """The header with its units, if these cells are a row of them."""
+    named = list(header)
+    for index, cell in enumerate(cells):
+        if cell in ("", "-"):
+            continue
+        if index >= len(header) or not _UNIT.fullmatch(cell):
+            return None
+        if not header[index].endswith(suffix := f"_{column_name(cell)}"):
+            if header[index].endswith(_UNIT_ENDINGS) or suffix not in _UNIT_ENDINGS:
+                return None
+            named[index] += suffix
+    return named
 
 
 def _rows(
-    path: Path, header: list[str], lines: list[tuple[int, list[str]]], separator: str
+    path: Path,
+    where: str,
+    header: list[str],
+    lines: Lines,
+    separator: str,
+    rename: Callable[[str], str],
 ) -> list[Row]:
     if twice := {name for name in header if name and header.count(name) > 1}:
         raise BadInput(f"{path} has more than one column named {', '.join(sorted(twice))}.")
-    if lines and len(lines[0][1]) <= len(header) and _is_row_of_units(header, lines[0][1]):
-        lines = lines[1:]
-    mark = _decimal_mark([cell for _, cells in lines for cell in cells], separator)
-    rows = []
-    for number, cells in lines:
-        place = f"{path}, line {number}"
-        if any(cells[len(header) :]):
-            raise BadInput(
-                f"{place} has more cells than the header. Put quotes around a value with "
-                f"{separator!r} in it."
-            )
-        rows.append(Row(place, dict(zip(header, cells, strict=False)), mark, path.parent))
-    return rows
+    # Tables that were pasted one under another each bring the header along.
+    lines = [line for line in lines if not _repeats(header, line[1], rename)]
+    if lines and (with_units := _with_units(header, lines[0][1])):
+        header, lines = with_units, lines[1:]
+    texts = [cell for _, cells in lines for cell in cells]
+    mark = _decimal_mark(texts, separator) if separator else "."
+    surplus = f"has more cells than the header. Put quotes around a value with {separator!r} in it."
+    return [
+        Row(
+            f"{path}, {where} {number}",
+            dict.fromkeys(header, "") | dict(zip(header, cells, strict=False)),
+            mark,
+            path.parent,
+            surplus if separator and any(cells[len(header) :]) else None,
+        )
+        for number, cells in lines
+    ]
+
+
+def _repeats(header: list[str], cells: list[str], rename: Callable[[str], str]) -> bool:
+    pairs = zip(header, cells, strict=False)
+    return len(cells) >= len(header) and all(rename(column_name(c)) == name for name, c in pairs)
 
 
 def _decimal_mark(cells: list[str], separator: str) -> str | None:
-    plain = [c for c in cells if _NUMBER.fullmatch(c) and not _COULD_BE_THOUSANDS.fullmatch(c)]
-    marks = {mark for mark in ".," for cell in plain if mark in cell}
+    numbers = [n for n, unit in map(_number_and_rest, cells) if not unit or _UNIT.fullmatch(unit)]
+    plain = [number for number in numbers if not _COULD_BE_THOUSANDS.fullmatch(number)]
+    marks = {mark for mark in ".," for number in plain if mark in number}
     if not marks and separator == ",":
         return "."
     return marks.pop() if len(marks) == 1 else None

@@ -1,7 +1,8 @@
 import pytest
 
 from solscreen.compounds import identify, identify_solvent, same_compound
-from solscreen.titration.compound import Compound
+from solscreen.errors import BadInput
+from solscreen.titration.compound import Compound, check_heating, check_liquid
 
 
 @pytest.mark.parametrize(
@@ -48,3 +49,99 @@ def test_a_solvent_has_its_density_at_the_temperature():
 def test_two_names_for_one_solvent():
     assert same_compound("EtOH", "Ethanol")
     assert not same_compound("solvent-a", "solvent-b")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ethanol:water 70:30 v/v",
+        "Water/EtOH 3/7 (v/v)",
+        "EtOH/H2O (7:3, v/v)",
+        "ethanol : water = 70 : 30 (V/V)",
+        "ethanol-water (70:30 v:v)",
+        "ethanol–water 70:30 by volume",
+        "70:30 (v/v) ethanol/water",
+        "ethanol + water 0,7:0,3 vol/vol",
+        "ethanol/water 70:30% v/v",
+        "70% v/v ethanol",
+        "70 vol% aq. ethanol",
+        "Ethanol 70% (v/v)",
+        "70% (v/v) EtOH in water",
+        "30% water / 70% ethanol v/v",
+        "ethanol (70%), water (30%) v/v",
+        "64-17-5:7732-18-5 70:30 v/v",
+    ],
+)
+def test_one_premix_however_it_is_written(name):
+    assert identify_solvent(name, 25).resolved_name == "ethanol:water 70:30 v/v"
+    assert same_compound(name, "water:ethanol 30:70 v/v")
+
+
+@pytest.mark.parametrize(
+    ("name", "resolved"),
+    [
+        ("ethanol:water 70:30 w/w", "ethanol:water 70:30 w/w"),
+        ("70 wt% ethanol", "ethanol:water 70:30 w/w"),
+        ("ethanol:water 30:70 v/v", "water:ethanol 70:30 v/v"),
+        ("2-propanol-water 1:2 mol/mol", "water:isopropanol 66.7:33.3 mol/mol"),
+        ("water/MeOH/1,4-dioxane 2:1:1 v/v/v", "water:1,4-dioxane:methanol 50:25:25 v/v"),
+        ("PEG 400:water 40:60 v/v", "water:PEG 400 60:40 v/v"),
+        ("ethanol:water 100:0 v/v", "ethanol"),
+    ],
+)
+def test_another_basis_or_ratio_is_another_solvent(name, resolved):
+    assert identify_solvent(name, 25).resolved_name == resolved
+    assert not same_compound(name, "ethanol:water 70:30 v/v")
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("ethanol:water 70:30", "by volume or by weight"),
+        ("70% ethanol", "by volume or by weight"),
+        ("ethanol/water", "each part"),
+        ("ethanol:water 70:20:10 v/v", "each part"),
+        ("70% ethanol, 40% water v/v", "each part"),
+        ("10% v/v DMSO", "each part"),
+        ("ethanol:water 0:0 v/v", "each part"),
+        ("ethanol:EtOH 1:1 v/v", "twice"),
+    ],
+)
+def test_a_mixture_that_could_mean_two_things_is_refused(name, cause):
+    with pytest.raises(BadInput, match=cause):
+        identify_solvent(name, 25)
+    assert not same_compound(name, "ethanol:water 70:30 v/v")
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["A/B 1:2", "0.9% saline", "5% w/v glucose", "PBS pH 7.4", "ethanol 99.8%", "0.1 M HCl", "/"],
+)
+def test_other_names_with_numbers_stay_names(name):
+    assert identify_solvent(name, 25) == Compound(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "azeotrope_c"),
+    [
+        ("ethanol:water 96:4 w/w", 78.2),
+        ("toluene:water 80:20 w/w", 84.1),
+        ("hexane:methanol 73:27 w/w", 50.0),
+    ],
+)
+def test_a_premix_is_heated_well_short_of_its_azeotrope(name, azeotrope_c):
+    solvent = identify_solvent(name, 25)
+    assert azeotrope_c - 12 < solvent.boiling_c <= azeotrope_c + 0.5
+    assert (solvent.density_g_ml, solvent.molar_mass_g_mol) == (None, None)
+    with pytest.raises(BadInput, match="below each of its parts"):
+        check_heating(solvent, azeotrope_c - 9)
+
+
+def test_a_premix_with_an_unknown_part_is_not_heated_but_serves_at_room_temperature():
+    solvent = identify_solvent("PEG 400:water 40:60 v/v", 25)
+    check_liquid(solvent, 25)
+    check_liquid(identify_solvent("DCM:diethyl ether 1:1 v/v", 25), 25)
+    with pytest.raises(BadInput, match="not known"):
+        check_heating(solvent, 30)
+    with pytest.raises(BadInput, match="its water boils"):
+        check_liquid(solvent, 105)

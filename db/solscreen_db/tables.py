@@ -1,5 +1,6 @@
 """The schema. A change here needs a migration; `alembic check` tells."""
 
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
@@ -17,7 +18,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, composite, mapped_column, relationship
 
-from solscreen.titration.compound import Compound
+from solscreen.titration.compound import Composition, Compound, Part
 
 
 def now() -> datetime:
@@ -35,6 +36,17 @@ class UtcTime(TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
+
+
+class _Composition(TypeDecorator[Composition]):
+    impl = JSON(none_as_null=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: Composition | None, dialect: Dialect) -> Any:
+        return value and asdict(value)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Composition | None:
+        return value and Composition(value["basis"], tuple(Part(**p) for p in value["parts"]))
 
 
 class Base(DeclarativeBase):
@@ -62,6 +74,7 @@ def _compound(role: str) -> Any:
         mapped_column(role, Text, key=f"{role}_name", nullable=False),
         *(mapped_column(f"{role}_{name}", Text, nullable=True) for name in texts),
         *(mapped_column(f"{role}_{name}", Double, nullable=True) for name in numbers),
+        mapped_column(f"{role}_composition", _Composition, nullable=True),
     )
 
 

@@ -1,10 +1,35 @@
 """A solute or solvent, with whatever is known about it."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from solscreen.errors import BadInput
 
 BOILING_MARGIN_C = 10.0
+_GAS_BELOW_C = 20.0
+
+Basis = Literal["v/v", "w/w", "mol/mol"]
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    cas: str | None
+    percent: float
+    boiling_c: float | None = None
+
+
+@dataclass(frozen=True)
+class Composition:
+    """A premixed solvent, by the amounts of its parts before they were mixed."""
+
+    basis: Basis
+    parts: tuple[Part, ...]
+    """The largest first."""
+
+    def __str__(self) -> str:
+        names = ":".join(part.name for part in self.parts)
+        return f"{names} {':'.join(f'{part.percent:g}' for part in self.parts)} {self.basis}"
 
 
 @dataclass(frozen=True)
@@ -18,15 +43,26 @@ class Compound:
     """Of the liquid, at the run's temperature."""
     melting_c: float | None = None
     boiling_c: float | None = None
+    """For a premix, the lowest at which any mixture of its parts could boil."""
+    composition: Composition | None = None
 
     @property
     def key(self) -> str:
         """Equal for two names of one compound."""
-        return self.cas or self.name.casefold()
+        return self.cas or str(self.composition or self.name).casefold()
 
 
 def check_liquid(solvent: Compound, celsius: float) -> None:
     name = solvent.name
+    if solvent.composition:
+        for part in solvent.composition.parts:
+            # A dissolved gas, such as ammonia, says nothing of when the liquid boils.
+            if part.boiling_c is not None and _GAS_BELOW_C < part.boiling_c <= celsius:
+                raise BadInput(
+                    f"{name} cannot be used at {celsius:g} °C: its {part.name} boils at "
+                    f"{part.boiling_c:.1f} °C."
+                )
+        return
     if solvent.resolved_name and solvent.resolved_name.casefold() != name.casefold():
         name += f", taken to be {solvent.resolved_name},"
     if solvent.boiling_c is not None and celsius >= solvent.boiling_c:
@@ -46,10 +82,16 @@ def may_heat(solvent: Compound, celsius: float) -> bool:
 def check_heating(solvent: Compound, celsius: float) -> None:
     if may_heat(solvent, celsius):
         return
+    if solvent.composition and solvent.boiling_c is not None:
+        raise BadInput(
+            f"{celsius:g} °C is too hot: a mixture can boil below each of its parts, "
+            f"{solvent.name} perhaps from {solvent.boiling_c:.1f} °C. It is heated to at most "
+            f"{BOILING_MARGIN_C:g} °C below that."
+        )
     if solvent.boiling_c is None:
         raise BadInput(
             f"The boiling point of {solvent.name} is not known, so it will not be heated. "
-            "Give its full name or CAS number."
+            f"Give {'each part by ' if solvent.composition else ''}its full name or CAS number."
         )
     raise BadInput(
         f"{celsius:g} °C is too hot: {solvent.name} boils at {solvent.boiling_c:.1f} °C and is "
