@@ -17,16 +17,32 @@ from solscreen.errors import BadInput
 from solscreen.home import Home
 from solscreen.titration.compound import Compound, check_heating, check_liquid, may_heat
 from solscreen.titration.dosing import smallest_dose_ml
+from solscreen.titration.forecast import suggested_mass_mg
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.status import Source, Status, TemperatureBasis
-from solscreen.validation import validated
 from solscreen.vision.registry import find_backend, needs_backgrounds
+from solscreen_db.records import RunRecord
 from solscreen_db.tables import Run
 from solscreen_flows.benches import bench_model
+from solscreen_flows.protocols import (
+    DOSING_FIELDS,
+    check_mass,
+    earlier_run,
+    option,
+    protocol_for,
+    weighed_mass_mg,
+)
 from solscreen_flows.request import TitrationRequest
 
 _ROOM_TOLERANCE_C = 3.0
-_BY_PIPETTE = {"step_percent": 32, "resolution_ml": 0.05, "dosing_error_percent": 2}
+_BY_PIPETTE = {
+    "policy": "adaptive",
+    "precision_percent": 25,
+    "step_percent": 32,
+    "most_steps": 12,
+    "resolution_ml": 0.05,
+    "dosing_error_percent": 2,
+}
 
 
 @dataclass(frozen=True)
@@ -62,14 +78,21 @@ def plan_run(home: Home, request: TitrationRequest) -> Run:
             f"{backend} needs a white and a checked photograph at each look, and "
             f"{bench.name + ' has no display' if bench else 'a recording has only one'}."
         )
+    refined = earlier_run(home, request)
     if request.replay:
         on_bench = _replayed(config, request, request.replay)
     elif bench:
-        on_bench = _configured(home, config, request, bench, solvent, celsius)
+        on_bench = _configured(home, config, request, refined, bench, solvent, celsius)
     else:
-        on_bench = _simulated(
-            config, request, solute, solvent, celsius, "flask" if paired else "vial"
-        )
+        vessel: Vessel = "flask" if paired else "vial"
+        on_bench = _simulated(config, request, refined, solute, solvent, celsius, vessel)
+    if refined:
+        if (refined.source, refined.temperature_c) != (on_bench.source, celsius):
+            raise BadInput(
+                f"--refines names run {refined.id}, which was {refined.source} at "
+                f"{refined.temperature_c:g} °C, and not {on_bench.source} at {celsius:g} °C."
+            )
+        on_bench.setup["refines"] = refined.id
     return Run(
         **vars(on_bench) | {"protocol": on_bench.protocol.model_dump(mode="json")},
         id=secrets.token_hex(6),
@@ -98,6 +121,7 @@ def choose_bench(config: Config, request: TitrationRequest) -> BenchConfig | Non
 def _simulated(
     config: Config,
     request: TitrationRequest,
+    refined: RunRecord | None,
     solute: Compound,
     solvent: Compound,
     celsius: float,
@@ -106,9 +130,10 @@ def _simulated(
     heated = celsius > REFERENCE_C
     if heated:
         check_heating(solvent, celsius)
-    mass_mg = request.mass_mg or samples.DEFAULT_MASS_MG
-    protocol = _protocol(config, request, request.protocol, **PROTOCOLS[vessel])
-    _check_room(protocol, mass_mg)
+    protocol = protocol_for(config, request, request.protocol, PROTOCOLS[vessel], refined)
+    suggested_mg = suggested_mass_mg(protocol, protocol.expected_mg_ml)
+    mass_mg = request.mass_mg or suggested_mg or samples.DEFAULT_MASS_MG
+    check_mass(protocol, mass_mg)
     mg_ml, doi = request.sim_solubility_mg_ml, None
     if mg_ml is None:
         value = samples.published(solute, solvent)
@@ -128,14 +153,15 @@ def _simulated(
 
 
 def _replayed(config: Config, request: TitrationRequest, folder: Path) -> _OnBench:
-    if request.policy or request.step_percent:
-        raise BadInput("A recording dictates its own doses: leave out --policy and --step-percent.")
+    if given := [option(name) for name in DOSING_FIELDS if getattr(request, name)]:
+        raise BadInput(f"A recording dictates its own doses: leave out {' and '.join(given)}.")
     recording = read_recording(folder)
+    protocol = protocol_for(config, request, request.protocol, {"recording": recording.steps})
     return _OnBench(
         REPLAY,
         Source.REPLAYED,
-        _weighed_mass(request),
-        _protocol(config, request, request.protocol, recording=recording.steps),
+        weighed_mass_mg(protocol, request),
+        protocol,
         TemperatureBasis.ASSUMED,
         setup={"folder": str(folder.resolve()), "images": list(map(str, recording.images))},
     )
@@ -145,6 +171,7 @@ def _configured(
     home: Home,
     config: Config,
     request: TitrationRequest,
+    refined: RunRecord | None,
     bench: BenchConfig,
     solvent: Compound,
     celsius: float,
@@ -152,15 +179,18 @@ def _configured(
     defaults: dict[str, Any] = {"by_hand": bench.by_person("hotplate", "camera")}
     if bench.by_person("pump"):
         defaults |= _BY_PIPETTE
-    protocol = _protocol(config, request, request.protocol or bench.settings.protocol, **defaults)
-    mass_mg = _weighed_mass(request)
-    _check_room(protocol, mass_mg)
+    name = request.protocol or bench.settings.protocol
+    protocol = protocol_for(config, request, name, defaults, refined)
+    mass_mg = weighed_mass_mg(protocol, request)
+    check_mass(protocol, mass_mg)
 
     devices = configured_bench(bench, home.bench_dir(bench.name))
+    least_ml = max(protocol.least_dose_ml, devices.pump.smallest_ml)
+    protocol = protocol.model_copy(update={"least_dose_ml": least_ml})
     on_pump = devices.pump.solvents
     if on_pump is not None and not any(same_compound(solvent.name, name) for name in on_pump):
         raise BadInput(f"The pump of {bench.name} has {', '.join(on_pump)}, not {solvent.name}.")
-    if (least_ml := smallest_dose_ml(protocol)) < devices.pump.smallest_ml:
+    if (least_ml := min(protocol.first_ml, smallest_dose_ml(protocol))) < devices.pump.smallest_ml:
         raise BadInput(
             f"The pump of {bench.name} cannot meter less than {devices.pump.smallest_ml:.3g} mL, "
             f"and this protocol has doses of {least_ml:g} mL. Raise step_percent or first_ml, "
@@ -185,6 +215,8 @@ def _heats(bench: BenchConfig, heater: object | None, solvent: Compound, celsius
     if abs(celsius - room_c) <= _ROOM_TOLERANCE_C:
         automatic = heater is not None and not bench.by_person("hotplate")
         return automatic and celsius >= room_c and may_heat(solvent, celsius)
+    if celsius < room_c and bench.by_person("hotplate"):
+        return True  # The person is asked to bring it there.
     if heater is None or celsius < room_c:
         raise BadInput(
             f"The bench {bench.name} stands at {room_c:g} °C and cannot bring a vial to "
@@ -192,30 +224,6 @@ def _heats(bench: BenchConfig, heater: object | None, solvent: Compound, celsius
         )
     check_heating(solvent, celsius)
     return True
-
-
-def _protocol(
-    config: Config, request: TitrationRequest, name: str | None, **defaults: Any
-) -> Protocol:
-    asked = request.model_dump(include={"policy", "step_percent"}, exclude_none=True)
-    protocol = validated(Protocol, defaults | config.protocol(name) | asked)
-    if request.step_percent and protocol.policy != "geometric":
-        raise BadInput(f"--step-percent does not apply to the {protocol.policy} policy.")
-    return protocol
-
-
-def _weighed_mass(request: TitrationRequest) -> float:
-    if request.mass_mg is None:
-        raise BadInput("Give the mass that was weighed into the vial, with --mass-mg.")
-    return request.mass_mg
-
-
-def _check_room(protocol: Protocol, mass_mg: float) -> None:
-    if protocol.most_solvent_ml(mass_mg) < protocol.first_ml:
-        raise BadInput(
-            f"{mass_mg:g} mg of solid leaves no room for the first {protocol.first_ml:g} mL in a "
-            f"vial of {protocol.capacity_ml:g} mL."
-        )
 
 
 def _model_folder(path: Path | None) -> Path | None:

@@ -33,14 +33,18 @@ class TitrationRequest(Frozen):
     backend: Name | None = None
     model: Path | None = None
     protocol: Name | None = None
+    capacity_ml: float | None = Field(None, gt=0, le=1000)
+    first_ml: float | None = Field(None, gt=0, le=1000)
     policy: Policy | None = None
     step_percent: float | None = Field(None, ge=1, le=100)
     precision_percent: float | None = Field(None, ge=1, le=100)
-    """The most by which the first clear volume should exceed the last with solid."""
+    """How far the high bound may lie above the low one."""
     expected_mg_ml: float | None = Field(None, ge=1e-6, le=1e5)
     """A rough guess. It saves doses and suggests a mass, and is never evidence."""
     threshold_mg_ml: float | None = Field(None, ge=1e-6, le=1e5)
     """Ask only whether the solubility reaches this."""
+    usp_class: bool | None = None
+    """Ask only for the USP class."""
     refines: Name | None = None
     """The run whose bracket this fresh vial is to narrow."""
     seed: int | None = Field(None, ge=0, lt=2**31)

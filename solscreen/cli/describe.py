@@ -3,27 +3,22 @@
 from collections.abc import Iterator
 
 from solscreen.bench.simulator.vial import ENTHALPY_J_MOL, REFERENCE_C
-from solscreen.cli.output import duration
-from solscreen.titration.compound import Compound
+from solscreen.pages.goal_wording import advice, answer
+from solscreen.pages.wording import MARKS, allowances, evidence, identity, in_every_unit
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.questions import DONE, Topic
 from solscreen.titration.result import FLAG_MEANINGS, Result
 from solscreen.titration.status import FINAL, Source, Status
-from solscreen.titration.units import span
 from solscreen_db.records import RunRecord
-
-_MARKS = {
-    Source.SIMULATED: "SIMULATED: no real vial was used. This is not a measurement.",
-    Source.REPLAYED: "REPLAYED from a recording. This is not a new measurement.",
-}
 
 
 def heading(run: RunRecord) -> str:
     lines = [
         f"Run {run.id}: {run.mass_mg:g} mg of {run.solute} in {run.solvent}, on {run.bench}",
-        _MARKS.get(run.source),
-        f"Solute:  {_identity(run.resolved_solute, 'give --molar-mass for molar units')}",
-        f"Solvent: {_identity(run.resolved_solvent, 'so no g per 100 g or mole fraction')}",
+        MARKS.get(run.source),
+        f"Solute:  {identity(run.resolved_solute, 'give --molar-mass for molar units')}",
+        f"Solvent: {identity(run.resolved_solvent, 'so no g per 100 g or mole fraction')}",
+        *advice(Protocol.model_validate(run.protocol), run.mass_mg),
     ]
     return "\n".join(filter(None, lines))
 
@@ -31,26 +26,13 @@ def heading(run: RunRecord) -> str:
 def outcome(run: RunRecord) -> str:
     lines = [
         *(_result(run, run.result) if run.result else []),
+        run.status in FINAL and answer(Protocol.model_validate(run.protocol), run.result),
         *_simulator_truth(run),
         *_status(run),
         run.warning and f"WARNING: {run.warning}",
-        _MARKS.get(run.source),
+        MARKS.get(run.source),
     ]
     return "\n".join(filter(None, lines))
-
-
-def _identity(compound: Compound, if_unknown: str) -> str:
-    facts = [
-        compound.cas and f"CAS {compound.cas}",
-        compound.molar_mass_g_mol and f"{compound.molar_mass_g_mol:.2f} g/mol",
-        compound.density_g_ml and f"{compound.density_g_ml:.3f} g/mL",
-    ]
-    known = ", ".join(fact for fact in facts if fact)
-    if compound.resolved_name is None:
-        return f"{compound.name} is not in the compound tables ({known or if_unknown})"
-    if compound.resolved_name.casefold() == compound.name.casefold():
-        return f"{compound.name} ({known})"
-    return f"{compound.name}, taken to be {compound.resolved_name} ({known})"
 
 
 def _result(run: RunRecord, result: Result) -> Iterator[str]:
@@ -59,37 +41,11 @@ def _result(run: RunRecord, result: Result) -> Iterator[str]:
         f"{kind} solubility of {run.solute} in {run.solvent} at {run.celsius:g} °C "
         f"({run.temperature_basis}):"
     )
-    for low, high, unit in [
-        (result.low_mg_ml, result.high_mg_ml, f"mg per mL of solvent (USP: {result.usp_term})"),
-        (result.low_mol_l, result.high_mol_l, "mol per L of solvent"),
-        (result.low_g_100g, result.high_g_100g, "g per 100 g of solvent"),
-        (result.low_mole_fraction, result.high_mole_fraction, "mole fraction"),
-    ]:
-        if low or high:
-            yield f"  {span(low, high)} {unit}"
-    yield _evidence(result)
-    yield _allowances(Protocol.model_validate(run.protocol), result)
+    for index, (bounds, unit) in enumerate(in_every_unit(result)):
+        yield f"  {bounds} {unit}" + ("" if index else f" (USP: {result.usp_term})")
+    yield evidence(result)
+    yield allowances(Protocol.model_validate(run.protocol), result)
     yield from (f"Note: {FLAG_MEANINGS[flag]}" for flag in result.flags)
-
-
-def _evidence(result: Result) -> str:
-    held = f" after {duration(result.hold_s)} of stirring" if result.hold_s else ""
-    solid, clear = result.last_undissolved_ml, result.first_clear_ml
-    said = [
-        f"Solid was left at {solid:g} mL{held}." if solid else "No step gave a high bound.",
-        f"It was clear at {clear:g} mL." if clear else "It was never seen to be clear.",
-    ]
-    return " ".join(said)
-
-
-def _allowances(protocol: Protocol, result: Result) -> str:
-    allowed = [
-        f"{protocol.dosing_error_percent:g}% in dosing",
-        f"{protocol.weighing_error_mg:g} mg in weighing",
-        result.low_mg_ml and f"{protocol.faintest_solid_mg:g} mg of unseen solid",
-        result.high_mg_ml and f"{protocol.slow_dissolution_percent:g}% for slow dissolution",
-    ]
-    return f"The bounds allow for {', '.join(part for part in allowed if part)}."
 
 
 def _simulator_truth(run: RunRecord) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""`run-titration`, `resume` and `cancel`."""
+"""`run-titration`, `refine`, `resume` and `cancel`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +11,7 @@ from solscreen.titration.status import Status
 
 if TYPE_CHECKING:
     from solscreen_db.store import Store
+    from solscreen_flows.request import TitrationRequest
 
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
 BackendName = Annotated[str | None, typer.Option(help="What judges the photographs.")]
@@ -20,6 +21,21 @@ ModelPath = Annotated[
 BenchName = Annotated[str | None, typer.Option(help="A bench in solscreen.toml.")]
 
 _SIM = "Simulator"
+_AIM = "What to find out"
+
+VialId = Annotated[
+    str | None, typer.Option(help="A new id: your word that a fresh vial is in place.")
+]
+Precision = Annotated[
+    float | None,
+    typer.Option(
+        help="How far the high bound may lie above the low: 15, or 10 in refining.",
+        rich_help_panel=_AIM,
+    ),
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Only say what to weigh and what it will take.")
+]
 
 
 def run_titration(
@@ -33,18 +49,34 @@ def run_titration(
     bench: Annotated[
         str | None, typer.Option(help="A bench in solscreen.toml, or simulator.")
     ] = None,
-    vial_id: Annotated[
-        str | None, typer.Option(help="A new id: your word that a fresh vial is in place.")
-    ] = None,
+    vial_id: VialId = None,
     replay: Annotated[Path | None, typer.Option(help="A folder with a recording.csv.")] = None,
     backend: BackendName = None,
     model: ModelPath = None,
     protocol: Annotated[str | None, typer.Option(help="A protocol in solscreen.toml.")] = None,
+    precision_percent: Precision = None,
+    expected_mg_ml: Annotated[
+        float | None,
+        typer.Option(
+            help="A rough guess: it saves doses and suggests a mass.", rich_help_panel=_AIM
+        ),
+    ] = None,
+    threshold_mg_ml: Annotated[
+        float | None,
+        typer.Option(help="Ask only whether it is at least this.", rich_help_panel=_AIM),
+    ] = None,
+    usp_class: Annotated[
+        bool, typer.Option("--usp-class", help="Ask only for the USP class.", rich_help_panel=_AIM)
+    ] = False,
     policy: Annotated[
-        str | None, typer.Option(help="geometric (the default), or fixed: 1 mL, then 0.5 mL.")
+        str | None,
+        typer.Option(
+            help="adaptive (the default), geometric, or fixed: 1 mL, then 0.5 mL.",
+            rich_help_panel=_AIM,
+        ),
     ] = None,
     step_percent: Annotated[
-        float | None, typer.Option(help="The geometric step; 10 unless the protocol says.")
+        float | None, typer.Option(help="Geometric steps of this size.", rich_help_panel=_AIM)
     ] = None,
     seed: Annotated[
         int | None, typer.Option(help="Varies the rig and the solid.", rich_help_panel=_SIM)
@@ -55,18 +87,53 @@ def run_titration(
     sim_colour: Annotated[
         str | None, typer.Option(help="The solute's colour, such as blue.", rich_help_panel=_SIM)
     ] = None,
+    dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
     """Measure a solubility: dose, stir and look until the solid has gone."""
-    asked = {name: value for name, value in locals().items() if name != "as_json"}
+    asked = {name: value for name, value in locals().items() if name not in ("as_json", "dry_run")}
     asked["molar_mass_g_mol"] = asked.pop("molar_mass")
 
-    from solscreen.cli.running import start
+    from solscreen.cli import outlook
     from solscreen.validation import validated
     from solscreen_flows.request import TitrationRequest
 
-    store, run_id = start(validated(TitrationRequest, asked, _option))
-    _finish(store, run_id, as_json, hoped_for="completed")
+    request = validated(TitrationRequest, asked, _option)
+    return outlook.dry_run(request, as_json) if dry_run else _start(request, as_json)
+
+
+def refine(
+    run_id: RunId,
+    mass_mg: Annotated[
+        float | None, typer.Option(help="The solid in the fresh vial; --dry-run suggests it.")
+    ] = None,
+    precision_percent: Precision = None,
+    vial_id: VialId = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Narrow a run's bracket with a fresh vial: a better mass, finer steps and longer waits."""
+    from solscreen.cli import outlook
+    from solscreen.home import Home
+    from solscreen.validation import validated
+    from solscreen_db.records import read_run
+    from solscreen_db.store import Store
+    from solscreen_flows.refinement import plan_refinement, result_to_refine
+    from solscreen_flows.request import TitrationRequest
+
+    run = read_run(Store(Home()), run_id)
+    plan, result = plan_refinement(run), result_to_refine(run)
+    if mass_mg is None and not dry_run and "sample" not in run.setup:
+        raise BadInput(
+            f"Weigh about {plan.mass_mg:g} mg of {run.solute} into a fresh vial, and give its mass "
+            "with --mass-mg."
+        )
+    given = {"mass_mg": mass_mg, "precision_percent": precision_percent, "vial_id": vial_id}
+    asked = plan.model_dump() | {name: value for name, value in given.items() if value is not None}
+    request = validated(TitrationRequest, asked, _option)
+    if dry_run:
+        return outlook.dry_run(request, as_json, result.low_mg_ml)
+    return _start(request, as_json)
 
 
 def resume(
@@ -96,6 +163,13 @@ def cancel(run_id: RunId, as_json: AsJson = False) -> None:
     _finish(store, run.id, as_json, hoped_for="cancelled")
 
 
+def _start(request: "TitrationRequest", as_json: bool) -> None:
+    from solscreen.cli.running import start
+
+    store, run_id = start(request)
+    _finish(store, run_id, as_json, hoped_for="completed")
+
+
 def _finish(store: "Store", run_id: str, as_json: bool, hoped_for: str) -> None:
     from solscreen.cli.describe import outcome
     from solscreen.cli.output import print_json
@@ -115,4 +189,4 @@ def _option(field: str) -> str:
     return "--" + field.removesuffix("_g_mol").replace("_", "-")
 
 
-COMMANDS = (run_titration, resume, cancel)
+COMMANDS = (run_titration, refine, resume, cancel)

@@ -2,12 +2,19 @@
 
 from collections.abc import Sequence
 
-from solscreen.titration.actions import Action, Dose, Finish
-from solscreen.titration.dosing import next_dose_ml, settable, smallest_dose_ml
-from solscreen.titration.evidence import Outcome, weigh
+from solscreen.titration.actions import Action, Dose, Finish, Look
+from solscreen.titration.dosing import (
+    first_dose_ml,
+    next_dose_ml,
+    smallest_dose_ml,
+)
+from solscreen.titration.evidence import Outcome, ask_chemist, weigh
+from solscreen.titration.goals import deciding_volumes_ml
 from solscreen.titration.history import History, Step
+from solscreen.titration.holding import hold
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
+from solscreen.titration.verdict import FAINT_SOLID
 
 _ENOUGH_TO_JUDGE = 0.95
 
@@ -18,9 +25,9 @@ def next_action(protocol: Protocol, mass_mg: float, history: History) -> Action:
     if protocol.recording:
         return _replay(protocol, history)
     steps = history.steps
-    room_ml = settable(protocol, protocol.most_solvent_ml(mass_mg) - history.volume_ml)
+    room_ml = protocol.settable(protocol.most_solvent_ml(mass_mg) - history.volume_ml)
     if not steps:
-        return Dose(settable(protocol, protocol.first_ml))
+        return Dose(first_dose_ml(protocol, mass_mg))
     if (owed_ml := min(room_ml, _owed_ml(protocol, steps[-1]))) >= smallest_dose_ml(protocol):
         return Dose(owed_ml)
     evidence = weigh(protocol, steps)
@@ -28,8 +35,15 @@ def next_action(protocol: Protocol, mass_mg: float, history: History) -> Action:
         return evidence
     if evidence is Outcome.CLEAR:
         return Finish("The solid dissolved.")
-    if room_ml < smallest_dose_ml(protocol):
-        return Finish("The vial is full.")
+    ending = Finish("The vial is full.") if room_ml < smallest_dose_ml(protocol) else None
+    if evidence is Outcome.SOLID:
+        deciding = deciding_volumes_ml(protocol, mass_mg)
+        if deciding and history.volume_ml >= deciding[-1] - 1e-6:
+            ending = Finish("Solid is left at the last volume that decides the question.")
+        if more := _before_leaving_solid(protocol, mass_mg, steps, is_last=bool(ending)):
+            return more
+    if ending:
+        return ending
     if _unsure_streak(protocol, steps) >= protocol.unsure_steps:
         return Question(
             Topic.UNSURE,
@@ -38,7 +52,25 @@ def next_action(protocol: Protocol, mass_mg: float, history: History) -> Action:
             "light and the vial and continue, or stop with the bounds so far.",
             (CONTINUE, STOP),
         )
-    return Dose(min(room_ml, next_dose_ml(protocol, steps, unsure=evidence is Outcome.UNSURE)))
+    unsure = evidence is Outcome.UNSURE
+    return Dose(min(room_ml, next_dose_ml(protocol, mass_mg, steps, unsure=unsure)))
+
+
+def _before_leaving_solid(
+    protocol: Protocol, mass_mg: float, steps: Sequence[Step], *, is_last: bool
+) -> Look | Question | None:
+    """A step that may give the high bound deserves a longer look than those on the way to it."""
+    step = steps[-1]
+    if protocol.by_hand:
+        solid = step.sights[-1].solid
+        if step.answer(Topic.END_POINT):
+            return None
+        if solid is not None and solid < FAINT_SOLID:
+            return ask_chemist("Only a trace of solid shows.")
+        return ask_chemist("Solid shows, and this is the last step.") if is_last else None
+    return (
+        hold(protocol, mass_mg, steps, is_last=is_last) if protocol.policy == "adaptive" else None
+    )
 
 
 def _owed_ml(protocol: Protocol, step: Step) -> float:
@@ -46,9 +78,9 @@ def _owed_ml(protocol: Protocol, step: Step) -> float:
     if step.sights:
         return 0.0
     if step.volume_ml < _ENOUGH_TO_JUDGE * protocol.first_ml:
-        short_ml = settable(protocol, protocol.first_ml - step.volume_ml)
+        short_ml = protocol.settable(protocol.first_ml - step.volume_ml)
         return max(short_ml, smallest_dose_ml(protocol))
-    return settable(protocol, step.owed_ml)
+    return protocol.settable(step.owed_ml)
 
 
 def _replay(protocol: Protocol, history: History) -> Action:

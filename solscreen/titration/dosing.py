@@ -1,45 +1,91 @@
 """How much solvent to add next."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from solscreen.titration.estimate import earliest_end_ml
+from solscreen.titration.goals import deciding_volumes_ml
 from solscreen.titration.history import Step
-from solscreen.titration.protocol import Policy, Protocol
+from solscreen.titration.protocol import Protocol
 from solscreen.titration.trend import near_end
 
 _SOLIS_STEP_ML = 1.0
 _SOLIS_CLEARING_STEP_ML = 0.5
 _AFTER_UNSURE = 0.5
 
-
-def _geometric(protocol: Protocol, steps: Sequence[Step]) -> float:
-    return steps[-1].volume_ml * protocol.step_percent / 100
-
-
-def _fixed(protocol: Protocol, steps: Sequence[Step]) -> float:
-    clearing = any(near_end(steps[: index + 1]) for index in range(len(steps)))
-    return _SOLIS_CLEARING_STEP_ML if clearing else _SOLIS_STEP_ML
-
-
-_POLICIES: dict[Policy, Callable[[Protocol, Sequence[Step]], float]] = {
-    "geometric": _geometric,
-    "fixed": _fixed,
-}
+_MOST_GROWTH = 1.7
+_OF_THE_WAY = 0.8
+_HURRIED_GROWTH = 1.5
+_GUESS_DOUBT = 3.0
+"""A user's expected value may be this many times too low."""
+_ROUNDING = 1.01
+"""About what rounding both bounds outwards adds to a bracket."""
 
 
-def next_dose_ml(protocol: Protocol, steps: Sequence[Step], *, unsure: bool) -> float:
-    ml = _POLICIES[protocol.policy](protocol, steps) * (_AFTER_UNSURE if unsure else 1)
-    return max(protocol.resolution_ml, settable(protocol, ml))
+def first_dose_ml(protocol: Protocol, mass_mg: float) -> float:
+    if deciding := deciding_volumes_ml(protocol, mass_mg):
+        return deciding[0]
+    ml, most_ml = 0.0, protocol.most_solvent_ml(mass_mg)
+    if protocol.known_high_mg_ml:
+        ml = min(mass_mg / protocol.known_high_mg_ml, most_ml)
+    elif protocol.expected_mg_ml:
+        ml = min(mass_mg / protocol.expected_mg_ml, most_ml) / _GUESS_DOUBT
+    return protocol.settable(max(protocol.first_ml, ml))
+
+
+def next_dose_ml(
+    protocol: Protocol, mass_mg: float, steps: Sequence[Step], *, unsure: bool
+) -> float:
+    volume_ml = steps[-1].volume_ml
+    for ml in deciding_volumes_ml(protocol, mass_mg):
+        if ml > volume_ml + protocol.resolution_ml / 2:
+            return max(smallest_dose_ml(protocol), protocol.settable(ml - volume_ml))
+    if protocol.policy == "fixed":
+        clearing = any(near_end(steps[: index + 1]) for index in range(len(steps)))
+        ml = _SOLIS_CLEARING_STEP_ML if clearing else _SOLIS_STEP_ML
+    elif protocol.policy == "geometric":
+        ml = volume_ml * protocol.step_percent / 100
+    else:
+        growth = (
+            fine_growth(protocol, mass_mg) if unsure else adaptive_growth(protocol, mass_mg, steps)
+        )
+        ml = volume_ml * (growth - 1)
+    ml = max(ml * (_AFTER_UNSURE if unsure else 1), _to_finish_in_time_ml(protocol, mass_mg, steps))
+    return max(smallest_dose_ml(protocol), protocol.settable(ml))
+
+
+def fine_growth(protocol: Protocol, mass_mg: float) -> float:
+    """The last step's, as a ratio of volumes: what the allowances leave of the precision.
+
+    Where they leave little, much finer steps would cost doses and hardly narrow the bracket.
+    """
+    wanted, allowed = protocol.precision_percent / 100, protocol.allowances(mass_mg)
+    worthwhile = max(0.01, min(wanted, allowed - 1) / 2)
+    return max((1 + wanted) / (allowed * _ROUNDING), 1 + worthwhile)
 
 
 def smallest_dose_ml(protocol: Protocol) -> float:
     """The least that the policy will ever ask of the pump."""
-    first = Step(protocol.first_ml, protocol.first_ml)
     if protocol.policy == "fixed":
         return min(protocol.first_ml, _SOLIS_CLEARING_STEP_ML * _AFTER_UNSURE)
-    return next_dose_ml(protocol, [first], unsure=True)
+    if protocol.policy == "adaptive":
+        return protocol.settable(protocol.least_dose_ml + 0.999 * protocol.resolution_ml)
+    ml = protocol.first_ml * protocol.step_percent / 100 * _AFTER_UNSURE
+    return max(protocol.resolution_ml, protocol.settable(ml))
 
 
-def settable(protocol: Protocol, ml: float) -> float:
-    """Rounded down to what the pump or pipette can be set to."""
-    return round(math.floor(ml / protocol.resolution_ml + 1e-6) * protocol.resolution_ml, 6)
+def adaptive_growth(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> float:
+    fine = fine_growth(protocol, mass_mg)
+    end_ml = earliest_end_ml(mass_mg, steps)
+    if end_ml is None:
+        return 1 + protocol.step_percent / 100
+    return max(fine, min(_MOST_GROWTH, 1 + _OF_THE_WAY * (end_ml / steps[-1].volume_ml - 1)))
+
+
+def _to_finish_in_time_ml(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> float:
+    """The least dose that leaves the vial fillable within `most_steps`."""
+    if protocol.most_steps is None:
+        return 0.0
+    later_steps = max(0, protocol.most_steps - len(steps) - 1)
+    volume_ml = steps[-1].volume_ml
+    least_ml = protocol.most_solvent_ml(mass_mg) / _HURRIED_GROWTH**later_steps
+    return min(least_ml, volume_ml * _HURRIED_GROWTH) - volume_ml + protocol.resolution_ml

@@ -39,6 +39,8 @@ Evidence = Outcome | Look | Question
 def weigh(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
     """The evidence of the last step; the earlier ones give its context."""
     step = steps[-1]
+    if answer := step.answer(Topic.END_POINT):
+        return Outcome.CLEAR if answer.text == YES else Outcome.SOLID
     if protocol.recording:
         return _recorded(protocol, steps)
     if not step.sights:
@@ -51,7 +53,7 @@ def weigh(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
             return _after_unsure(protocol, steps)
         case State.DISSOLVED:
             if protocol.by_hand:
-                return _chemists_word(step, "The vial looks clear.")
+                return ask_chemist("The vial looks clear.")
             return _after_clear(protocol, step)
         case State.UNDISSOLVED:
             return Outcome.SOLID if protocol.by_hand else _after_solid(protocol, steps)
@@ -76,7 +78,9 @@ def state_of(evidence: Evidence) -> State | None:
 
 
 def _wait_s(protocol: Protocol, steps: Sequence[Step]) -> float:
-    least_s = protocol.near_end_wait_s if near_end(steps) else protocol.wait_s
+    # Adaptive dosing knows better when the end is near, and `next_action` then holds the step.
+    is_near = near_end(steps) and (protocol.policy != "adaptive" or protocol.by_hand)
+    least_s = protocol.near_end_wait_s if is_near else protocol.wait_s
     if lagging(steps[:-1]):
         return min(protocol.longest_wait_s, max(least_s, 2 * steps[-2].stirred_s))
     return least_s
@@ -117,7 +121,7 @@ def _after_unsure(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
     if unsure[-1].reason == TOO_LITTLE_LIQUID and step.volume_ml < 3 * protocol.first_ml:
         return Outcome.SHALLOW
     if protocol.by_hand and unsure[-1].reason != TOO_LITTLE_LIQUID:
-        return _chemists_word(step, "The photographs do not settle it.")
+        return ask_chemist("The photographs do not settle it.")
     return Outcome.UNSURE
 
 
@@ -132,9 +136,7 @@ def _after_clear(protocol: Protocol, step: Step) -> Evidence:
     return Outcome.CLEAR
 
 
-def _chemists_word(step: Step, seen: str) -> Evidence:
-    if answer := step.answer(Topic.END_POINT):
-        return Outcome.CLEAR if answer.text == YES else Outcome.SOLID
+def ask_chemist(seen: str) -> Question:
     return Question(
         Topic.END_POINT,
         f"{seen} Swirl the vial, hold it to the light and look at the floor and wall: "

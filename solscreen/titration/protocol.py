@@ -1,11 +1,13 @@
 """The settings of a titration. Each run stores its own copy."""
 
-from typing import Annotated, Literal, Self
+import math
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-Policy = Literal["geometric", "fixed"]
-Seconds = Annotated[float, Field(ge=0, le=86_400)]
+Policy = Literal["adaptive", "geometric", "fixed"]
+LONGEST_S = 86_400.0
+Seconds = Annotated[float, Field(ge=0, le=LONGEST_S)]
 Percent = Annotated[float, Field(ge=0, le=50)]
 
 SOLID_MG_ML = 1000.0
@@ -25,8 +27,15 @@ class Protocol(Frozen):
     capacity_ml: float = Field(20.0, gt=0, le=1000)
     first_ml: float = Field(1.0, gt=0, le=1000)
     """The least liquid that the camera can judge."""
-    policy: Policy = "geometric"
+    policy: Policy = "adaptive"
+    precision_percent: float = Field(15.0, ge=1, le=100)
+    """How far the high bound may lie above the low one, allowances included."""
     step_percent: float = Field(10.0, ge=1, le=100)
+    """The geometric step, which adaptive dosing falls back to."""
+    most_steps: int | None = Field(None, ge=2, le=1000)
+    """Steps grow, by up to half the volume, so that this many can fill the vial."""
+    least_dose_ml: float = Field(0.01, gt=0, le=100)
+    """Adaptive dosing asks the pump for no less."""
     resolution_ml: float = Field(0.001, ge=0.001, le=1)
     """Doses are whole multiples of this."""
 
@@ -48,8 +57,19 @@ class Protocol(Frozen):
     faintest_solid_mg: float = Field(2.0, ge=0, le=1000)
     slow_dissolution_percent: Percent = 3.0
 
+    expected_mg_ml: float | None = Field(None, gt=0)
+    known_high_mg_ml: float | None = Field(None, gt=0)
+    """From an earlier vial. Like `expected_mg_ml`, it places the first dose and is no evidence."""
+    threshold_mg_ml: float | None = Field(None, gt=0)
+    usp_class: bool = False
+
     recording: tuple[RecordedStep, ...] = ()
     """In a replay, the steps that were taken. They replace the dosing policy and the waits."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_step_alone_means_geometric(cls, values: Any) -> Any:
+        return with_implied_policy(values) if isinstance(values, dict) else values
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -59,8 +79,34 @@ class Protocol(Frozen):
             )
         if not self.resolution_ml <= self.first_ml < self.capacity_ml:
             raise ValueError("first_ml must lie between resolution_ml and capacity_ml")
+        if self.threshold_mg_ml and self.usp_class:
+            raise ValueError("ask for a threshold or for the USP class, not both")
         return self
+
+    def settable(self, ml: float) -> float:
+        """Rounded down to what the pump or pipette can be set to."""
+        return round(math.floor(ml / self.resolution_ml + 1e-6) * self.resolution_ml, 6)
+
+    def low_mg(self, mass_mg: float) -> float:
+        """Divided by a clear volume, it gives the low bound."""
+        surely_dissolved_mg = mass_mg - self.weighing_error_mg - self.faintest_solid_mg
+        return surely_dissolved_mg / (1 + self.dosing_error_percent / 100)
+
+    def high_mg(self, mass_mg: float, lag_percent: float = 0.0) -> float:
+        """Divided by a volume that left solid, it gives the high bound."""
+        lag = 1 + max(lag_percent, self.slow_dissolution_percent) / 100
+        return (mass_mg + self.weighing_error_mg) / (1 - self.dosing_error_percent / 100) * lag
+
+    def allowances(self, mass_mg: float) -> float:
+        """High over low for a step of no size: no bracket is narrower."""
+        low_mg = self.low_mg(mass_mg)
+        return self.high_mg(mass_mg) / low_mg if low_mg > 0 else math.inf
 
     def most_solvent_ml(self, mass_mg: float) -> float:
         """What fits beside the solute, even if the pump runs over by its whole allowance."""
         return (self.capacity_ml - mass_mg / SOLID_MG_ML) / (1 + self.dosing_error_percent / 100)
+
+
+def with_implied_policy(settings: dict[str, Any]) -> dict[str, Any]:
+    """Whoever names a step and no policy wants steps of that size."""
+    return {"policy": "geometric"} | settings if "step_percent" in settings else settings

@@ -9,13 +9,25 @@ from solscreen.titration import units
 from solscreen.titration.compound import Compound
 from solscreen.titration.evidence import Evidence, Outcome, weigh_all
 from solscreen.titration.history import Step
+from solscreen.titration.lag import can_be_timed, lag_allowance, lasting
 from solscreen.titration.protocol import Protocol
-from solscreen.titration.trend import solid_sights, stuck_residue_start
+from solscreen.titration.questions import YES, Topic
+from solscreen.titration.trend import stuck_residue_start
+from solscreen.titration.verdict import State
 
 Kind = Literal["between", "at_least", "below"]
-Flag = Literal["unconfirmed", "possible_impurity", "still_dissolving", "unsure_steps", "withdrawn"]
+Flag = Literal[
+    "unconfirmed",
+    "possible_impurity",
+    "still_dissolving",
+    "unsure_steps",
+    "withdrawn",
+    "chemist_confirmed",
+    "chemist_decided",
+    "chemist_overruled",
+]
 
-_LAG_MARGIN = 1.5
+_SLIGHT_PERCENT = 2.0
 
 FLAG_MEANINGS: dict[Flag, str] = {
     "unconfirmed": "No later photograph confirms the clear one that gives the low bound.",
@@ -25,6 +37,9 @@ FLAG_MEANINGS: dict[Flag, str] = {
     "bound. Longer waits would narrow the bracket.",
     "unsure_steps": "Steps that could not be judged lie inside the bracket and widen it.",
     "withdrawn": "The vial looked clear at an earlier step, but solid showed again.",
+    "chemist_confirmed": "The backend saw the end point, and the chemist confirmed it.",
+    "chemist_decided": "Where the backend could not tell, the result rests on the chemist's word.",
+    "chemist_overruled": "The chemist overruled the backend, and the result rests on their word.",
 }
 
 
@@ -56,6 +71,8 @@ class EndPoint:
     last_solid: Step | None
     first_clear: Step | None
     flags: tuple[Flag, ...]
+    lag_percent: float = 0.0
+    """What the pictures say must be allowed for slow dissolution at `last_solid`."""
 
 
 def find_end_point(protocol: Protocol, steps: Sequence[Step]) -> EndPoint:
@@ -66,9 +83,11 @@ def find_end_point(protocol: Protocol, steps: Sequence[Step]) -> EndPoint:
     sure = _where(evidence, Outcome.SOLID)
     if (stuck := stuck_residue_start(steps)) is not None:
         sure = [index for index in sure if index < stuck]
-    if stuck is None:
-        sure = _outlasting_the_lag(steps, sure)
-    slow = stuck is None and sure[-1:] != seen[-1:]
+    lag_percent = 0.0
+    if stuck is None and sure:
+        sure, lag_percent = _beyond_lag(protocol, steps, evidence, sure)
+    widened = lag_percent > protocol.slow_dissolution_percent + _SLIGHT_PERCENT
+    slow = stuck is None and (widened or sure[-1:] != seen[-1:])
 
     inside = evidence[sure[-1] if sure else 0 : clear[0] if clear else None]
     raised: dict[Flag, bool] = {
@@ -78,33 +97,38 @@ def find_end_point(protocol: Protocol, steps: Sequence[Step]) -> EndPoint:
         "unsure_steps": bool(_where(inside, Outcome.UNSURE, Outcome.SHALLOW, Outcome.UNUSABLE)),
         "withdrawn": clear != all_clear,
     }
+    whose = _chemists_part(steps[sure[-1] if sure else 0 :])
     return EndPoint(
         steps[sure[-1]] if sure else None,
         steps[clear[0]] if clear else None,
-        tuple(flag for flag, is_raised in raised.items() if is_raised),
+        (*(flag for flag, is_raised in raised.items() if is_raised), *sorted(whose)),
+        lag_percent,
     )
 
 
-def _outlasting_the_lag(steps: Sequence[Step], settled: list[int]) -> list[int]:
-    """The settled steps whose solid cannot have been mere lag behind the doses.
-
-    A later step, where solid showed and then went, tells how long dissolving can take. Solid
-    counts only if it then went on to last well beyond that.
-    """
-    later = steps[settled[-1] + 1 :] if settled else []
-    lag_s = max((sight.stirred_s for step in later for sight in solid_sights(step)), default=0.0)
-    kept, lasted_s = list(settled), 0.0
-    while kept and (lasted_s := lasted_s + steps[kept[-1]].stirred_s) < _LAG_MARGIN * lag_s:
-        kept.pop()
-    return kept
+def _beyond_lag(
+    protocol: Protocol, steps: Sequence[Step], evidence: Sequence[Evidence], settled: list[int]
+) -> tuple[list[int], float]:
+    """The settled steps that count, and the allowance in percent that the last of them needs."""
+    went_on = _where(evidence[settled[-1] :], Outcome.CLEAR, Outcome.DISSOLVING, Outcome.UNSURE)
+    if protocol.by_hand or not (went_on and can_be_timed(steps[settled[-1]])):
+        return lasting(steps, settled), 0.0
+    least = protocol.slow_dissolution_percent / 100
+    if (allowance := lag_allowance(steps, settled, least)) is None:
+        return [], 0.0
+    too_little_ml = steps[settled[-1]].volume_ml / (1 + allowance)
+    last = next(i for i in settled if steps[i].volume_ml >= too_little_ml * (1 + least) - 1e-9)
+    return [i for i in settled if i <= last], 100 * (steps[last].volume_ml / too_little_ml - 1)
 
 
 def bracket(
     protocol: Protocol, end: EndPoint, mass_mg: float, solute: Compound, solvent: Compound
 ) -> Result | None:
     """None where there is no evidence for either bound."""
-    low = _low_mg_ml(protocol, mass_mg, end.first_clear)
-    high = _high_mg_ml(protocol, mass_mg, end.last_solid)
+    low_mg = protocol.low_mg(mass_mg)
+    low = low_mg / end.first_clear.volume_ml if end.first_clear and low_mg > 0 else None
+    high_mg = protocol.high_mg(mass_mg, end.lag_percent)
+    high = high_mg / end.last_solid.volume_ml if end.last_solid else None
     if low is None and high is None:
         return None
 
@@ -139,19 +163,19 @@ def bracket(
     )
 
 
-def _low_mg_ml(protocol: Protocol, mass_mg: float, clear: Step | None) -> float | None:
-    surely_dissolved_mg = mass_mg - protocol.weighing_error_mg - protocol.faintest_solid_mg
-    if clear is None or surely_dissolved_mg <= 0:
-        return None
-    return surely_dissolved_mg / (clear.volume_ml * (1 + protocol.dosing_error_percent / 100))
-
-
-def _high_mg_ml(protocol: Protocol, mass_mg: float, solid: Step | None) -> float | None:
-    if solid is None:
-        return None
-    least_ml = solid.volume_ml * (1 - protocol.dosing_error_percent / 100)
-    lag = 1 + protocol.slow_dissolution_percent / 100
-    return (mass_mg + protocol.weighing_error_mg) / least_ml * lag
+def _chemists_part(steps: Sequence[Step]) -> set[Flag]:
+    """How the chemist's word at each step stood to the backend's verdict."""
+    part: set[Flag] = set()
+    for step in steps:
+        if (answer := step.answer(Topic.END_POINT)) and step.sights:
+            seen, said_clear = step.sights[-1].state, answer.text == YES
+            if seen not in (State.DISSOLVED, State.UNDISSOLVED):
+                part.add("chemist_decided")
+            elif said_clear != (seen is State.DISSOLVED):
+                part.add("chemist_overruled")
+            elif said_clear:
+                part.add("chemist_confirmed")
+    return part
 
 
 def _where(evidence: Sequence[Evidence], *outcomes: Outcome) -> list[int]:

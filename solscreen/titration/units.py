@@ -8,7 +8,7 @@ from solscreen.titration.compound import Compound
 _DIGITS = 3
 
 # USP's limits in mL per g (10,000, 1,000, 100, 30, 10 and 1), as mg per mL.
-_USP_LIMITS_MG_ML = (0.1, 1.0, 10.0, 1000 / 30, 100.0, 1000.0)
+USP_LIMITS_MG_ML = (0.1, 1.0, 10.0, 1000 / 30, 100.0, 1000.0)
 _USP_TERMS = (
     "practically insoluble",
     "very slightly soluble",
@@ -55,7 +55,7 @@ def usp_term(low_mg_ml: float | None, high_mg_ml: float | None) -> str:
 
 
 def _term(mg_ml: float) -> str:
-    return _USP_TERMS[bisect_left(_USP_LIMITS_MG_ML, mg_ml)]
+    return _USP_TERMS[bisect_left(USP_LIMITS_MG_ML, mg_ml)]
 
 
 def span(low: float | None, high: float | None) -> str:

@@ -11,6 +11,9 @@ Box = tuple[int, int, int, int]
 FAINT_SOLID = 0.15
 """On the scale of `Verdict.solid`, anything below this is a trace."""
 
+SOLID_POWER = 0.55
+_BED_MG = 70.0
+
 TOO_LITTLE_LIQUID = "too little liquid to judge"
 """The one reason for `unsure` that more solvent cures."""
 
@@ -35,6 +38,15 @@ class Verdict:
     covers the vial's floor, and more for more."""
     features: Mapping[str, float] = field(default_factory=dict)
     vector: Sequence[float] = ()
+
+
+def solid_of(mg: float) -> float:
+    """Roughly what `Verdict.solid` is for this mass in a 20 mL vial."""
+    return (mg / _BED_MG) ** SOLID_POWER
+
+
+def mg_in_sight(solid: float) -> float:
+    return _BED_MG * solid ** (1 / SOLID_POWER)
 
 
 def unusable(reason: str) -> Verdict:

@@ -31,7 +31,7 @@ class Script:
     def __init__(self, eye, mass_mg=50.0, **settings):
         self.eye = eye
         self.mass_mg = mass_mg
-        self.protocol = Protocol(**settings)
+        self.protocol = Protocol(**{"policy": "geometric"} | settings)
         self.history = History()
         self.steps = self.history.steps
         self.on_dose = self.on_stir = lambda amount: None

@@ -58,9 +58,7 @@ class SimulatedRig:
         return Stroke(ml, mark=repr(self._state.counter_ml))
 
     def deliver(self, stroke: Stroke) -> float:
-        bias = random.Random(f"pump {self._vial.seed}").uniform(-_PUMP_BIAS, _PUMP_BIAS)
-        scatter = random.Random(f"{self._vial.seed} {stroke.mark}").gauss(0, _PUMP_SCATTER / 2)
-        self._vial.add(stroke.ml * (1 + bias + scatter))
+        self._vial.add(stroke.ml * pump_error(self._vial.seed, stroke.mark))
         self._state.counter_ml += stroke.ml
         self._save()
         return stroke.ml
@@ -102,6 +100,12 @@ class SimulatedRig:
         pass
 
     select = stop = heater_off = close = _nothing_moves
+
+
+def pump_error(seed: int, mark: str) -> float:
+    """What goes in, over what was asked for."""
+    bias = random.Random(f"pump {seed}").uniform(-_PUMP_BIAS, _PUMP_BIAS)
+    return 1 + bias + random.Random(f"{seed} {mark}").gauss(0, _PUMP_SCATTER / 2)
 
 
 def simulated_bench(fresh: Vial, file: Path, dosed: bool) -> Bench:

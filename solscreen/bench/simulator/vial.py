@@ -2,7 +2,7 @@
 
 import io
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 from PIL import Image
@@ -32,6 +32,12 @@ class Sample:
     rate_per_s: float = 0.1
     """The share of the solid that would dissolve each second at first, in plenty of solvent."""
     colour: Colour = WHITE
+    translucency: float = 0.0
+    """From 0 for an opaque powder to 1 for crystals that almost match the liquid."""
+    surface_power: float = 2 / 3
+    """How the surface shrinks with the mass left: 2/3 for equal grains, more for mixed sizes."""
+    camera_noise: float = 1.0
+    """As a multiple of the rig's own."""
 
     def solubility_at(self, celsius: float) -> float:
         """By van 't Hoff's equation."""
@@ -79,7 +85,7 @@ class Vial:
         while seconds > 0 and self.dissolved_mg < min(mass, saturated_mg * (1 - 1e-9)):
             step = min(seconds, 0.5)
             seconds -= step
-            surface = mass ** (1 / 3) * self.solid_mg ** (2 / 3)
+            surface = mass * (self.solid_mg / mass) ** self.sample.surface_power
             share = -math.expm1(-self.sample.rate_per_s * surface * step / saturated_mg)
             gain = (saturated_mg - self.dissolved_mg) * share
             self.dissolved_mg = min(mass, self.dissolved_mg + gain)
@@ -98,7 +104,9 @@ class Vial:
         from solscreen.rendering.flask import scene as flask_scene
 
         if self.vessel == "vial":
-            return render.render(scene.bench_scene(self.seed), self._contents(), noise_seed).pixels
+            rig = scene.bench_scene(self.seed)
+            camera = replace(rig.camera, noise=rig.camera.noise * self.sample.camera_noise)
+            return render.render(replace(rig, camera=camera), self._contents(), noise_seed).pixels
         return flask_render.render(
             flask_scene.bench_scene(self.seed),
             self._contents(),
@@ -116,6 +124,7 @@ class Vial:
             suspended=self.suspended,
             solid_colour=self.sample.colour,
             liquid_colour=(red, green, blue),
+            translucency=self.sample.translucency,
             stirring=self.stirring,
             layout_seed=self.seed * 1_000_003 + self.stirs,
         )

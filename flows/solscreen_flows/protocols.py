@@ -1,0 +1,103 @@
+"""A run's protocol: the bench's defaults, then the configuration, then the request."""
+
+from contextlib import closing
+from typing import Any
+
+from solscreen.bench.config import Config
+from solscreen.compounds import same_compound
+from solscreen.errors import BadInput
+from solscreen.home import Home
+from solscreen.titration.forecast import suggested_mass_mg
+from solscreen.titration.goals import deciding_volumes_ml, proves_above_ml, proves_below_ml
+from solscreen.titration.protocol import Protocol, with_implied_policy
+from solscreen.titration.refining import refining_settings
+from solscreen.validation import validated
+from solscreen_db.records import RunRecord, read_run
+from solscreen_db.store import Store
+from solscreen_flows.refinement import result_to_refine
+from solscreen_flows.request import TitrationRequest
+
+_ONLY_ADAPTIVE = ("precision_percent", "threshold_mg_ml", "usp_class", "refines")
+DOSING_FIELDS = ("policy", "step_percent", "expected_mg_ml", *_ONLY_ADAPTIVE)
+
+
+class MassMissing(BadInput):
+    def __init__(self, protocol: Protocol) -> None:
+        self.suggested_mg = suggested_mass_mg(protocol, protocol.expected_mg_ml)
+        super().__init__(
+            f"Give the mass that was weighed into the vial, with --mass-mg.{_advice(protocol)}"
+        )
+
+
+def earlier_run(home: Home, request: TitrationRequest) -> RunRecord | None:
+    """The run that this one is to refine."""
+    if request.refines is None:
+        return None
+    with closing(Store(home)) as store:
+        run = read_run(store, request.refines)
+    result_to_refine(run)
+    if not (
+        same_compound(run.solute, request.solute) and same_compound(run.solvent, request.solvent)
+    ):
+        raise BadInput(f"--refines names run {run.id}, which is of {run.solute} in {run.solvent}.")
+    return run
+
+
+def protocol_for(
+    config: Config,
+    request: TitrationRequest,
+    name: str | None,
+    defaults: dict[str, Any],
+    refined: RunRecord | None = None,
+) -> Protocol:
+    settings = defaults | with_implied_policy(config.protocol(name))
+    if refined:
+        if refined.bench == request.bench and not request.protocol:
+            settings = refined.protocol
+        settings = settings | refining_settings(
+            validated(Protocol, settings), result_to_refine(refined)
+        )
+    asked = request.model_dump(include=set(Protocol.model_fields), exclude_defaults=True)
+    for field in _ONLY_ADAPTIVE:
+        if getattr(request, field) and asked.setdefault("policy", "adaptive") != "adaptive":
+            raise BadInput(f"{option(field)} does not apply to the {request.policy} policy.")
+    if request.step_percent and request.policy == "fixed":
+        raise BadInput("--step-percent does not apply to the fixed policy.")
+    return validated(Protocol, settings | with_implied_policy(asked))
+
+
+def check_mass(protocol: Protocol, mass_mg: float) -> None:
+    most_ml = protocol.most_solvent_ml(mass_mg)
+    if most_ml < protocol.first_ml:
+        raise BadInput(
+            f"{mass_mg:g} mg of solid leaves no room for the first {protocol.first_ml:g} mL in a "
+            f"vial of {protocol.capacity_ml:g} mL."
+        )
+    if mg_ml := protocol.threshold_mg_ml:
+        decides = protocol.first_ml <= proves_above_ml(protocol, mass_mg, mg_ml)
+        decides &= proves_below_ml(protocol, mass_mg, mg_ml) <= most_ml
+        question = f"--threshold-mg-ml {mg_ml:g}"
+    else:
+        decides = not protocol.usp_class or bool(deciding_volumes_ml(protocol, mass_mg))
+        question = "--usp-class"
+    if not decides:
+        raise BadInput(
+            f"With {mass_mg:g} mg, the volumes that decide {question} lie outside the "
+            f"{protocol.first_ml:g} to {most_ml:.3g} mL that can be judged in this vial."
+            f"{_advice(protocol, mass_mg)}"
+        )
+
+
+def weighed_mass_mg(protocol: Protocol, request: TitrationRequest) -> float:
+    if request.mass_mg is None:
+        raise MassMissing(protocol)
+    return request.mass_mg
+
+
+def option(field: str) -> str:
+    return "--" + field.replace("_", "-")
+
+
+def _advice(protocol: Protocol, unlike_mg: float | None = None) -> str:
+    mg = suggested_mass_mg(protocol, protocol.expected_mg_ml)
+    return f" About {mg:g} mg would suit." if mg and mg != unlike_mg else ""

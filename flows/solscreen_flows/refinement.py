@@ -1,0 +1,70 @@
+"""A request for a fresh vial that narrows a stored run's bracket."""
+
+from solscreen.errors import BadInput
+from solscreen.titration.goals import limits_mg_ml, reaches
+from solscreen.titration.protocol import Protocol
+from solscreen.titration.refining import better_mass_mg, is_within
+from solscreen.titration.result import Result
+from solscreen.titration.status import Source, TemperatureBasis
+from solscreen.titration.units import span
+from solscreen_db.records import RunRecord, read_run
+from solscreen_db.store import Store
+from solscreen_flows.request import TitrationRequest
+
+
+class NothingToRefine(BadInput):
+    pass
+
+
+def refinement_of(store: Store, run_id: str) -> TitrationRequest | None:
+    """None where the run has answered what it was asked, or a fresh vial could do no better."""
+    run = read_run(store, run_id)
+    protocol = Protocol.model_validate(run.protocol)
+    if run.result and (limits := limits_mg_ml(protocol)):
+        bounds = run.result.low_mg_ml, run.result.high_mg_ml
+        if all(reaches(limit, *bounds) is not None for limit in limits):
+            return None
+    if run.result and is_within(run.result, protocol.precision_percent):
+        return None
+    try:
+        return plan_refinement(run)
+    except NothingToRefine:
+        return None
+
+
+def plan_refinement(run: RunRecord) -> TitrationRequest:
+    """Its mass is a target: on a real bench, replace it with the weighed one."""
+    result = result_to_refine(run)
+    mass_mg = better_mass_mg(Protocol.model_validate(run.protocol), result)
+    if mass_mg is None:
+        raise NothingToRefine(
+            f"Run {run.id} found {span(result.low_mg_ml, result.high_mg_ml)} mg/mL, and no other "
+            "mass would tell more in a vial of this size."
+        )
+    at_room = run.temperature_basis == TemperatureBasis.ASSUMED
+    simulated = {}
+    if sample := run.setup.get("sample"):
+        simulated = {
+            "seed": run.setup["seed"],
+            "sim_solubility_mg_ml": None if run.setup["doi"] else sample["solubility_mg_ml"],
+            "sim_colour": "#" + bytes(round(255 * part) for part in sample["colour"]).hex(),
+        }
+    return TitrationRequest(
+        solute=run.solute,
+        solvent=run.solvent,
+        mass_mg=mass_mg,
+        temperature_c=None if at_room else run.temperature_c,
+        molar_mass_g_mol=run.resolved_solute.molar_mass_g_mol,
+        bench=run.bench,
+        backend=run.backend,
+        refines=run.id,
+        **simulated,
+    )
+
+
+def result_to_refine(run: RunRecord) -> Result:
+    if run.source == Source.REPLAYED:
+        raise NothingToRefine(f"Run {run.id} replayed a recording, so there is no vial to repeat.")
+    if run.result is None:
+        raise NothingToRefine(f"Run {run.id} is {run.status}, and has no bound to start from.")
+    return run.result

@@ -1,0 +1,56 @@
+"""What to expect of a run that has not started."""
+
+from dataclasses import asdict
+from typing import Any
+
+import typer
+
+from solscreen.cli.output import print_json
+from solscreen.errors import BadInput
+from solscreen.home import Home
+from solscreen.pages.goal_wording import advice
+from solscreen.pages.wording import MARKS, duration
+from solscreen.titration.forecast import forecast
+from solscreen.titration.protocol import Protocol
+from solscreen.titration.status import Source
+from solscreen_flows.plan import plan_run
+from solscreen_flows.protocols import MassMissing
+from solscreen_flows.request import TitrationRequest
+
+
+def dry_run(request: TitrationRequest, as_json: bool, mg_ml: float | None = None) -> None:
+    """Check the request and say what it would take, if the solubility is `mg_ml`."""
+    home = Home()
+    try:
+        run = plan_run(home, request)
+    except MassMissing as missing:
+        if missing.suggested_mg is None:
+            raise BadInput(
+                "Give --mass-mg, or --expected-mg-ml to have a mass suggested."
+            ) from None
+        run = plan_run(home, request.model_copy(update={"mass_mg": missing.suggested_mg}))
+    protocol = Protocol.model_validate(run.protocol)
+    mg_ml = mg_ml or protocol.expected_mg_ml
+    needs = forecast(protocol, run.mass_mg, mg_ml)
+    outlook: dict[str, Any] = {
+        "solute": run.solute.name,
+        "solvent": run.solvent.name,
+        "mass_mg": run.mass_mg,
+        "temperature_c": run.temperature_c,
+        "bench": run.bench,
+        "source": run.source,
+        **asdict(needs),
+        "advice": list(advice(protocol, run.mass_mg)),
+    }
+    if as_json:
+        return print_json(outlook)
+    lines = [
+        f"Weigh {run.mass_mg:g} mg of {run.solute.name} for {run.solvent.name}, on {run.bench}.",
+        f"{f'At {mg_ml:.3g} mg/mL it' if mg_ml else 'At most it'} takes about {needs.doses} "
+        f"dose{'s' * (needs.doses != 1)}, {needs.solvent_ml:.3g} mL and "
+        f"{duration(60 * max(1, round(needs.seconds / 60)))}; longer if it dissolves slowly.",
+        *outlook["advice"],
+        MARKS.get(Source(run.source)),
+        "Nothing was started.",
+    ]
+    return typer.echo("\n".join(filter(None, lines)))

@@ -1,0 +1,39 @@
+"""What a run was asked, and how far its result answers that."""
+
+from collections.abc import Iterator
+
+from solscreen.titration.forecast import suggested_mass_mg
+from solscreen.titration.goals import reaches
+from solscreen.titration.protocol import Protocol
+from solscreen.titration.result import Result
+
+
+def answer(protocol: Protocol, result: Result | None) -> str | None:
+    """None unless the run screened against a threshold or for the USP class."""
+    if mg_ml := protocol.threshold_mg_ml:
+        reached = result and reaches(mg_ml, result.low_mg_ml, result.high_mg_ml)
+        said = {True: "Yes.", False: "No.", None: "Undecided: the bounds lie on both sides."}
+        return f"At least {mg_ml:g} mg/mL? {said[reached] if result else 'Undecided.'}"
+    if protocol.usp_class:
+        return f"USP class: {result.usp_term if result else 'undecided'}."
+    return None
+
+
+def advice(protocol: Protocol, mass_mg: float) -> Iterator[str]:
+    """Where another mass would serve the user's aim better."""
+    if protocol.recording or protocol.threshold_mg_ml or protocol.usp_class:
+        return
+    if mg_ml := protocol.expected_mg_ml:
+        clear_ml = mass_mg / mg_ml
+        if not protocol.first_ml < clear_ml < protocol.most_solvent_ml(mass_mg):
+            yield (
+                f"At {mg_ml:g} mg/mL, {mass_mg:g} mg clears at {clear_ml:.3g} mL, outside this "
+                f"vial's range. About {suggested_mass_mg(protocol, mg_ml):g} mg would suit."
+            )
+    least_percent = 100 * (protocol.allowances(mass_mg) - 1)
+    if protocol.policy == "adaptive" and least_percent >= protocol.precision_percent:
+        share = f"{least_percent:.0f}%" if least_percent < 1000 else "all of it"
+        yield (
+            f"The bracket will be wider than the {protocol.precision_percent:g}% aimed for: with "
+            f"{mass_mg:g} mg the allowances alone come to {share}."
+        )
