@@ -13,13 +13,14 @@ from solscreen.errors import BadInput
 from solscreen.files import write_atomically
 from solscreen.home import Home
 from solscreen.titration.status import FINAL, Status
-from solscreen_db import runs
-from solscreen_db.serving_tables import BenchLink, Job, Server, Webhook
+from solscreen_db import campaigns, runs
+from solscreen_db.campaign_tables import Campaign
+from solscreen_db.serving_tables import Job, Webhook
 from solscreen_db.store import Store
 from solscreen_db.tables import Base, Image, Run
 
 _DATABASE = "solscreen.db"
-_OF_THE_MOMENT = {Server.__tablename__, BenchLink.__tablename__}
+_OF_THE_MOMENT = {"server", "bench_links", "browsers", "pairing_codes", "activities"}
 _ENDED = "It was unfinished in a backup. Doses since then are unknown, so it cannot go on."
 
 
@@ -116,6 +117,8 @@ def _end_unfinished(store: Store) -> list[str]:
         unfinished = session.scalars(select(Run).where(Run.status.not_in(FINAL))).all()
         session.execute(update(Job).values(closed=True, in_flight=False))
         session.execute(update(Webhook).values(due_at=None))
+    for campaign in campaigns.newest(store, Campaign.finished_at.is_(None)):
+        campaigns.end_early(store, campaign.id, "It was still to do in a backup, and may be done.")
     for run in unfinished:
         runs.end(store, run, Status.FAILED, _ENDED)
     return [run.id for run in unfinished]

@@ -10,11 +10,13 @@ from sqlalchemy import (
     Dialect,
     Double,
     ForeignKey,
+    Index,
     LargeBinary,
     MetaData,
     Text,
     TypeDecorator,
     UniqueConstraint,
+    func,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, composite, mapped_column, relationship
 
@@ -82,9 +84,9 @@ class Run(Base):
     __tablename__ = "runs"
 
     id: Mapped[str] = mapped_column(primary_key=True)
-    status: Mapped[str] = mapped_column(index=True)
+    status: Mapped[str]
     source: Mapped[str]
-    bench: Mapped[str] = mapped_column(index=True)
+    bench: Mapped[str]
     vial_id: Mapped[str | None] = mapped_column(unique=True)
     solute: Mapped[Compound] = _compound("solute")
     solvent: Mapped[Compound] = _compound("solvent")
@@ -111,6 +113,16 @@ class Run(Base):
 
     steps: Mapped[list["Step"]] = relationship(order_by="Step.number")
     bracket: Mapped["Bracket | None"] = relationship()
+
+
+# Each filter of the results has one, so that a page costs the same however many runs there are.
+Index(None, Run.status, Run.created_at)
+Index(None, Run.source, Run.created_at)
+Index(None, Run.bench, Run.created_at)
+Index("ix_runs_lower_solute", func.lower(Run.__table__.c.solute_name), Run.created_at)
+Index("ix_runs_lower_solvent", func.lower(Run.__table__.c.solvent_name), Run.created_at)
+Index("ix_runs_lower_vial_id", func.lower(Run.vial_id))
+Index(None, Run.bench, Run.started_at)
 
 
 class Step(Base):

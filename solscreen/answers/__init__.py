@@ -1,0 +1,1 @@
+"""What many titrations say together: pooled brackets, rankings and curves. Plain Python."""

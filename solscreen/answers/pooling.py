@@ -1,0 +1,163 @@
+"""Replicates as one answer. A bound stays a bound, and doubt widens the answer."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+from solscreen.titration.compound import Compound
+from solscreen.titration.result import Kind
+from solscreen.titration.status import Source
+from solscreen.titration.units import usp_term
+
+SAME_TEMPERATURE_C = 1.0
+
+
+class Bounds(NamedTuple):
+    """In mg/mL. An open end is 0 or infinity."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, low: float | None, high: float | None) -> "Bounds":
+        return cls(low or 0.0, high or math.inf)
+
+    @property
+    def two_sided(self) -> bool:
+        return self.low > 0 and self.high < math.inf
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one vial showed. With neither bound, it gave no result."""
+
+    run_id: str
+    source: Source
+    solute: Compound
+    solvent: Compound
+    asked_c: float
+    low_mg_ml: float | None
+    high_mg_ml: float | None
+    measured_c: float | None = None
+    temperature_basis: str = "set"
+    refines: str | None = None
+    flags: tuple[str, ...] = ()
+    true_mg_ml: float | None = None
+    doi: str | None = None
+
+    @property
+    def celsius(self) -> float:
+        """A vial that strayed from the temperature asked for counts at its own."""
+        if self.measured_c is None or abs(self.measured_c - self.asked_c) <= SAME_TEMPERATURE_C:
+            return self.asked_c
+        return float(round(self.measured_c))
+
+
+@dataclass(frozen=True)
+class Answer:
+    source: Source
+    solute: str
+    solvent: str
+    composition: str | None
+    temperature_c: float
+    temperature_basis: str
+    kind: Kind | None
+    low_mg_ml: float | None
+    high_mg_ml: float | None
+    usp_term: str | None
+    replicates: int
+    """Those with a result. A vial and its refinement count as one."""
+    spread_percent: float | None
+    """The relative standard deviation of the middles of the two-sided brackets."""
+    disagree: bool
+    """Two of the brackets do not overlap."""
+    flags: tuple[str, ...]
+    run_ids: tuple[str, ...]
+    true_mg_ml: float | None
+    """What the simulator took as the truth."""
+    doi: str | None
+    best_rank: int | None = None
+    worst_rank: int | None = None
+    """The places that it could hold among the solvents for this solute."""
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds.of(self.low_mg_ml, self.high_mg_ml)
+
+    @property
+    def holds_truth(self) -> bool | None:
+        if self.true_mg_ml is None or self.kind is None:
+            return None
+        return self.bounds.low <= self.true_mg_ml <= self.bounds.high
+
+
+def pool(findings: Iterable[Finding]) -> list[Answer]:
+    """One answer for each source, solute, solvent and temperature, under the names first used."""
+    names: dict[tuple[str, str], str] = {}
+    groups = defaultdict(list)
+    for each in findings:
+        solute = names.setdefault(("solute", each.solute.key), each.solute.name)
+        solvent = names.setdefault(("solvent", each.solvent.key), each.solvent.name)
+        groups[each.source, solute, solvent, each.celsius].append(each)
+    return [_answer(solute, solvent, group) for (_, solute, solvent, _), group in groups.items()]
+
+
+def _answer(solute: str, solvent: str, group: Sequence[Finding]) -> Answer:
+    first = group[0]
+    found = [each for each in group if each.low_mg_ml or each.high_mg_ml]
+    replicates = _replicates(found)
+    brackets = [bounds for replicate in replicates for bounds in replicate]
+    disagree = bool(brackets) and _overlap(brackets) is None
+    least, most = _pooled(brackets, disagree)
+    low, high = least or None, most if most < math.inf else None
+    kind: Kind | None = "between" if low and high else "at_least" if low else None
+    middles = [math.sqrt(each.low * each.high) for each in brackets if each.two_sided]
+    one_truth = len({each.true_mg_ml for each in group}) == 1
+    return Answer(
+        first.source,
+        solute,
+        solvent,
+        str(first.solvent.composition) if first.solvent.composition else None,
+        first.celsius,
+        " or ".join(sorted({each.temperature_basis for each in group})),
+        kind or ("below" if high else None),
+        low,
+        high,
+        usp_term(low, high) if low or high else None,
+        len(replicates),
+        round(100 * stdev(middles) / fmean(middles), 1) if len(middles) > 1 else None,
+        disagree,
+        tuple(dict.fromkeys(flag for each in found for flag in each.flags)),
+        tuple(each.run_id for each in group),
+        first.true_mg_ml if one_truth else None,
+        next((each.doi for each in group if each.doi), None) if one_truth else None,
+    )
+
+
+def _replicates(found: Sequence[Finding]) -> list[list[Bounds]]:
+    """A refinement narrows the bracket that it was planned from. If they clash, both stand."""
+    chain_of: dict[str | None, str] = {}
+    chains = defaultdict(list)
+    for each in found:
+        chain = chain_of[each.run_id] = chain_of.get(each.refines, each.run_id)
+        chains[chain].append(Bounds.of(each.low_mg_ml, each.high_mg_ml))
+    return [[both] if (both := _overlap(chain)) else chain for chain in chains.values()]
+
+
+def _overlap(brackets: Sequence[Bounds]) -> Bounds | None:
+    low, high = max(each.low for each in brackets), min(each.high for each in brackets)
+    return Bounds(low, high) if low <= high else None
+
+
+def _pooled(brackets: Sequence[Bounds], disagree: bool) -> Bounds:
+    """The span of the replicates. An open end counts only where they disagree."""
+    if disagree:
+        return Bounds(min(each.low for each in brackets), max(each.high for each in brackets))
+    telling = [each for each in brackets if each.two_sided] or brackets
+    return Bounds(
+        min((each.low for each in telling if each.low), default=0.0),
+        max((each.high for each in telling if each.high < math.inf), default=math.inf),
+    )

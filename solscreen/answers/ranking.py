@@ -1,0 +1,44 @@
+"""Solvents in order, as far as their brackets support one."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from solscreen.answers.pooling import Answer
+
+
+def ranked(answers: Iterable[Answer]) -> list[Answer]:
+    """Best first, for each source, solute and temperature. Overlapping brackets share places."""
+    contests: dict[object, dict[float, list[Answer]]] = defaultdict(lambda: defaultdict(list))
+    for answer in answers:
+        contests[answer.source, answer.solute][answer.temperature_c].append(answer)
+    return [
+        answer
+        for by_temperature in contests.values()
+        for _, contest in sorted(by_temperature.items())
+        for answer in _in_order(contest)
+    ]
+
+
+def rank_in_words(answer: Answer) -> str:
+    if answer.best_rank == answer.worst_rank:
+        return str(answer.best_rank or "")
+    return f"{answer.best_rank} to {answer.worst_rank}"
+
+
+def _in_order(contest: Sequence[Answer]) -> list[Answer]:
+    rivals = [answer for answer in contest if answer.kind]
+
+    def places(answer: Answer) -> tuple[int, int]:
+        better = sum(rival.bounds.low > answer.bounds.high for rival in rivals)
+        worse = sum(rival.bounds.high < answer.bounds.low for rival in rivals)
+        return 1 + better, len(rivals) - worse
+
+    placed = sorted(
+        ((places(answer), answer) for answer in rivals),
+        key=lambda pair: (sum(pair[0]), -pair[1].bounds.low),
+    )
+    return [
+        *(replace(answer, best_rank=best, worst_rank=worst) for (best, worst), answer in placed),
+        *(answer for answer in contest if not answer.kind),
+    ]
