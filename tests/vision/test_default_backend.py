@@ -3,17 +3,16 @@ import shutil
 from dataclasses import replace
 
 import cv2
-import httpx
 import numpy as np
 import pytest
 
-from solscreen.errors import BadInput, SolscreenError
+from solscreen.errors import BadInput
 from solscreen.rendering.contents import Contents
 from solscreen.rendering.render import render, render_background
 from solscreen.rendering.scene import bench_scene
 from solscreen.tables import read_table
 from solscreen.titration.verdict import FAINT_SOLID, State
-from solscreen.vision.default import backbone, decision
+from solscreen.vision.default import decision
 from solscreen.vision.default.backend import NO_VIAL, SEVERAL_VIALS, load
 from solscreen.vision.default.locator import Locator, overlap
 from solscreen.vision.default.model import SHIPPED
@@ -158,18 +157,3 @@ def test_a_wrong_model_folder_is_bad_input(tmp_path):
     (tmp_path / "weights.safetensors").write_bytes(b"not weights")
     with pytest.raises(BadInput, match="damaged"):
         load(tmp_path)
-
-
-def test_a_cached_backbone_needs_no_download(backend, monkeypatch):
-    monkeypatch.delattr(backbone, "hf_hub_download")
-    assert load().model == backend.model
-
-
-def test_a_first_use_offline_says_what_to_do(monkeypatch):
-    def offline(*_):
-        raise httpx.ConnectError("no network")
-
-    monkeypatch.setattr(backbone, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(backbone, "hf_hub_download", offline)
-    with pytest.raises(SolscreenError, match="Connect to the internet"):
-        load()

@@ -10,7 +10,8 @@ from solscreen.titration.verdict import Verdict, unusable
 from solscreen.vision.backend import ModelInfo, Pixels
 from solscreen.vision.default import decision, drawing, quality, views
 from solscreen.vision.default.backbone import Backbone
-from solscreen.vision.default.heads import Heads, contents_patches
+from solscreen.vision.default.heads import CONTENTS_BLOCKS, LOCATOR_BLOCKS, Heads, contents_patches
+from solscreen.vision.default.int8_backbone import Int8Backbone
 from solscreen.vision.default.locator import Locator, Sighting
 from solscreen.vision.default.model import SHIPPED, read_heads
 from solscreen.vision.default.stillness import Anchor
@@ -21,7 +22,15 @@ SEVERAL_VIALS = "several vials in view: choose one with a region, or crop the pi
 
 def load(model: Path | None = None) -> "DefaultBackend":
     heads, info = read_heads(model or SHIPPED)
-    return DefaultBackend(Backbone(), heads, info)
+    return DefaultBackend(judging_backbone(), heads, info)
+
+
+def judging_backbone() -> Backbone:
+    if not torch.cuda.is_available():
+        return Int8Backbone({*LOCATOR_BLOCKS, *CONTENTS_BLOCKS})
+    from solscreen.vision.default.float_backbone import FloatBackbone  # timm is slow to import.
+
+    return FloatBackbone()
 
 
 class DefaultBackend:

@@ -9,11 +9,11 @@ from solscreen.titration.verdict import Verdict
 from solscreen.vision.backend import ModelInfo
 from solscreen.vision.datasets import require_both_classes
 from solscreen.vision.default import backbone
-from solscreen.vision.default.backbone import Backbone
-from solscreen.vision.default.backend import DefaultBackend
-from solscreen.vision.default.fitting.examples import gather, in_parallel
+from solscreen.vision.default.backend import DefaultBackend, judging_backbone
+from solscreen.vision.default.fitting.examples import gather, in_parallel, one_core
 from solscreen.vision.default.fitting.photographs import photograph_of
 from solscreen.vision.default.fitting.trainer import Trainer
+from solscreen.vision.default.float_backbone import FloatBackbone
 from solscreen.vision.default.model import BACKEND, write_heads
 from solscreen.vision.examples import Example, data_record
 
@@ -33,9 +33,10 @@ class Fitting:
         require_both_classes(examples)
         self.examples, self._recipe = examples, recipe
         self.photographs = [photograph_of(example) for example in examples]
-        self.backbone = Backbone()
-        fast = Backbone(bfloat16=recipe.bfloat16)
-        gathered = gather(fast, self.photographs, recipe.renderings, recipe.seed)
+        with one_core():  # Held-out photographs are judged a core each.
+            self._backbone = judging_backbone()
+        unrounded = FloatBackbone(bfloat16=recipe.bfloat16)
+        gathered = gather(unrounded, self.photographs, recipe.renderings, recipe.seed)
         self._trainer = Trainer(gathered, recipe.seed, bfloat16=recipe.bfloat16)
 
     def backend(self, without: Collection[int] = ()) -> DefaultBackend:
@@ -48,7 +49,7 @@ class Fitting:
             "data": data_record([self.examples[n] for n in kept]),
         }
         heads = self._trainer.fit(kept)
-        return DefaultBackend(self.backbone, heads, ModelInfo(BACKEND, "unsaved", card))
+        return DefaultBackend(self._backbone, heads, ModelInfo(BACKEND, "unsaved", card))
 
     def held_out(
         self, folds: Sequence[Sequence[int]]
