@@ -4,6 +4,7 @@ import numpy as np
 
 from solscreen.titration.verdict import State
 from solscreen.vision.default.calibration import adapt, sample_of, state_of
+from solscreen.vision.default.fitting.examples import in_parallel
 from solscreen.vision.default.scores import score
 
 DRAWS = 20
@@ -55,6 +56,6 @@ def report_calibration(fitting, backends):
     for rig, backend in backends.items():
         pairs = zip(fitting.photographs, fitting.examples, strict=True)
         photos = [photo for photo, example in pairs if example.rig == rig]
-        samples = [sample_of(backend, photo.pixels, photo.clear) for photo in photos]
+        samples = in_parallel(rig, lambda p, b=backend: sample_of(b, p.pixels, p.clear), photos)
         shares = mean_shares(backend.heads, photos, samples)
         print(f"| {rig} |", *(f"{share:.1%} |" for share in shares))
