@@ -188,4 +188,5 @@ def _finding(row: CampaignRow, run: Run) -> Finding:
         tuple(bracket.flags) if bracket else (),
         run.setup.get("true_mg_ml"),
         run.setup.get("doi"),
+        run.protocol.get("threshold_mg_ml"),
     )

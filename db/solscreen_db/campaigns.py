@@ -48,9 +48,7 @@ def newest(store: Store, *where: ColumnElement[bool], limit: int | None = None) 
 def change(store: Store, campaign_id: str, **values: object) -> None:
     """One that has ended never changes."""
     with store.session() as session:
-        session.execute(
-            update(Campaign).filter_by(id=campaign_id, finished_at=None).values(values)
-        )
+        session.execute(update(Campaign).filter_by(id=campaign_id, finished_at=None).values(values))
 
 
 def conducting(store: Store, campaign_id: str, wait_s: float = 2.0) -> AbstractContextManager[None]:

@@ -16,12 +16,17 @@ COLUMNS = [*_RUN_COLUMNS, *(field.name for field in fields(Result))]
 def csv_rows(runs: Iterable[RunSummary]) -> Iterator[list[object]]:
     yield list(COLUMNS)
     for run in runs:
-        cells = run.model_dump(mode="json", include=set(_RUN_COLUMNS))
-        if run.result:
-            cells |= asdict(run.result) | {"flags": " ".join(run.result.flags)}
-        yield [_inert(cells.get(column)) for column in COLUMNS]
+        cells = cells_of(run)
+        yield [inert(cells.get(column)) for column in COLUMNS]
 
 
-def _inert(cell: object) -> object:
+def cells_of(run: RunSummary) -> dict[str, object]:
+    cells = run.model_dump(mode="json", include=set(_RUN_COLUMNS))
+    return (
+        cells | asdict(run.result) | {"flags": " ".join(run.result.flags)} if run.result else cells
+    )
+
+
+def inert(cell: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell

@@ -277,5 +277,7 @@ class Bracket(Base):
     low_mole_fraction: Mapped[float | None]
     high_mole_fraction: Mapped[float | None]
     hold_s: Mapped[float | None]
+    lag_percent: Mapped[float | None]
+    """What the high bound allows for slow dissolution. Where null, the protocol's holds."""
     measured_c: Mapped[float | None]
     flags: Mapped[list[str]]

@@ -10,6 +10,7 @@ down_revision = "0001"
 def upgrade() -> None:
     for role in ("solute", "solvent"):
         op.add_column("runs", sa.Column(f"{role}_composition", sa.JSON(), nullable=True))
+    op.add_column("brackets", sa.Column("lag_percent", sa.Double(), nullable=True))
 
     op.create_table(
         "campaigns",

@@ -64,15 +64,3 @@ def _curve(series: Sequence[Answer]) -> Curve:
         math.floor(10 * least) / 10 if straight and math.isfinite(least) else None,
         math.ceil(10 * most) / 10 if straight and math.isfinite(most) else None,
     )
-
-
-def enthalpy_in_words(curve: Curve) -> str:
-    low, high = curve.low_enthalpy_kj_mol, curve.high_enthalpy_kj_mol
-    if not curve.straight:
-        return "no van 't Hoff line fits these brackets"
-    if low is None and high is None:
-        return "the brackets set no limit on the enthalpy of solution"
-    amount = f"at least {low:g}" if high is None else f"at most {high:g}"
-    if low is not None and high is not None:
-        amount = f"{low:g} to {high:g}"
-    return f"apparent enthalpy of solution {amount} kJ/mol"

@@ -8,6 +8,7 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 from solscreen.titration.compound import Compound
+from solscreen.titration.goals import reaches
 from solscreen.titration.result import Kind
 from solscreen.titration.status import Source
 from solscreen.titration.units import usp_term
@@ -47,6 +48,7 @@ class Finding:
     flags: tuple[str, ...] = ()
     true_mg_ml: float | None = None
     doi: str | None = None
+    threshold_mg_ml: float | None = None
 
     @property
     def celsius(self) -> float:
@@ -79,6 +81,9 @@ class Answer:
     true_mg_ml: float | None
     """What the simulator took as the truth."""
     doi: str | None
+    threshold_mg_ml: float | None
+    reaches_threshold: bool | None
+    """None also where the bracket cannot tell."""
     best_rank: int | None = None
     worst_rank: int | None = None
     """The places that it could hold among the solvents for this solute."""
@@ -116,6 +121,7 @@ def _answer(solute: str, solvent: str, group: Sequence[Finding]) -> Answer:
     kind: Kind | None = "between" if low and high else "at_least" if low else None
     middles = [math.sqrt(each.low * each.high) for each in brackets if each.two_sided]
     one_truth = len({each.true_mg_ml for each in group}) == 1
+    threshold = next((each.threshold_mg_ml for each in group if each.threshold_mg_ml), None)
     return Answer(
         first.source,
         solute,
@@ -134,6 +140,8 @@ def _answer(solute: str, solvent: str, group: Sequence[Finding]) -> Answer:
         tuple(each.run_id for each in group),
         first.true_mg_ml if one_truth else None,
         next((each.doi for each in group if each.doi), None) if one_truth else None,
+        threshold,
+        reaches(threshold, low, high) if threshold else None,
     )
 
 

@@ -20,12 +20,6 @@ def ranked(answers: Iterable[Answer]) -> list[Answer]:
     ]
 
 
-def rank_in_words(answer: Answer) -> str:
-    if answer.best_rank == answer.worst_rank:
-        return str(answer.best_rank or "")
-    return f"{answer.best_rank} to {answer.worst_rank}"
-
-
 def _in_order(contest: Sequence[Answer]) -> list[Answer]:
     rivals = [answer for answer in contest if answer.kind]
 

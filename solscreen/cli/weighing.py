@@ -1,6 +1,6 @@
 """Takes the solid's mass from the bench's balance."""
 
-from solscreen.bench.config import load_config
+from solscreen.bench.config import BenchConfig, load_config
 from solscreen.cli.terminal import Terminal
 from solscreen.errors import BadInput
 from solscreen.home import Home
@@ -24,6 +24,11 @@ def with_weighed_mass(
         return request
     # Nobody should weigh out a solid only to learn that the run cannot start.
     check_ready(home, plan_run(home, request.model_copy(update={"mass_mg": _STAND_IN_MG})))
+    return request.model_copy(update={"mass_mg": weigh(home, config, request.solute, terminal)})
+
+
+def weigh(home: Home, config: BenchConfig, solute: str, terminal: Terminal) -> float:
+    """Leads the person through taring and weighing, and returns the mg."""
 
     def chore(text: str) -> None:
         terminal.ask(Question(Topic.CHORE, f"{text} Then press Enter.", (DONE,)))
@@ -33,12 +38,12 @@ def with_weighed_mass(
         if not config.by_person("balance"):
             chore("Put the empty vial, with its stir bar, on the balance.")
         bench.balance.tare()
-        chore(f"Add the {request.solute}, and close the balance.")
+        chore(f"Add the {solute}, and close the balance.")
         while True:
             mg = bench.balance.weigh_mg()
             if mg <= 0:
                 raise BadInput(f"The balance reads {mg:g} mg, so there is nothing to dissolve.")
             question = Question(Topic.CHORE, f"It weighs {mg:g} mg. Use that?", (YES, NO))
             if terminal.ask(question) == YES:
-                return request.model_copy(update={"mass_mg": mg})
+                return mg
             chore("Add more, or take some out.")

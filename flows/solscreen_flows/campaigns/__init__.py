@@ -1,0 +1,1 @@
+"""Many titrations from one plan, spread across the benches."""

@@ -1,0 +1,166 @@
+"""Checks every row of a campaign and finds its benches. Nothing moves and nothing is stored."""
+
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from solscreen.bench.config import SIMULATOR, Config, load_config
+from solscreen.bench.simulator.samples import DEFAULT_MASS_MG
+from solscreen.errors import BadInput
+from solscreen.home import Home
+from solscreen.titration.forecast import suggested_mass_mg
+from solscreen.titration.protocol import Protocol
+from solscreen.validation import validated
+from solscreen_db.tables import Run
+from solscreen_flows.campaigns.entries import MOST_REPLICATES, Entry, Settings, check_size
+from solscreen_flows.plan import plan_run
+from solscreen_flows.request import TitrationRequest
+
+_STAND_IN_MG = 1.0
+_NOT_FOR_A_ROW = ("vial_id", "replay", "model", "refines")
+
+
+class _Asked(TitrationRequest):
+    replicates: int = Field(1, ge=1, le=MOST_REPLICATES)
+
+
+@dataclass(frozen=True)
+class Planned:
+    """One titration."""
+
+    request: TitrationRequest
+    replicate: int
+    benches: list[str]
+    run: Run
+    """As it would be on the first of them."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    rows: list[Planned]
+    refine: bool
+
+    @property
+    def sha256(self) -> str:
+        rows = [row.request.model_dump_json(exclude_defaults=True) for row in self.rows]
+        return hashlib.sha256(ascii([rows, self.refine]).encode()).hexdigest()
+
+
+def plan_campaign(
+    home: Home,
+    name: str,
+    entries: Sequence[Entry],
+    settings: Settings,
+    usable: Collection[str] | None = None,
+) -> Plan:
+    """Raises with every faulty row. With `usable`, no other bench is considered."""
+    config = load_config(home.config_file)
+    tiers = _tiers(config, settings.benches, usable)
+    wanted = [(entry, asked) for entry in entries for asked in _with_settings(entry, settings)]
+    check_size(len(wanted))
+    rows: list[Planned] = []
+    faults: dict[str, None] = {}
+    advice: dict[str, None] = {}
+    for entry, values in wanted:
+        try:
+            if entry.faults:
+                raise BadInput(" ".join(entry.faults))
+            asked = _asked(values)
+            own = _tiers(config, [asked.bench], usable) if asked.bench else tiers
+            request, runs = _on_benches(home, asked, own, mass_left_empty="mass_mg" in values)
+        except BadInput as error:
+            fault, _, more = str(error).partition("\n")
+            faults[f"{entry.place}: {fault}"] = advice[more] = None
+            continue
+        for replicate in range(1, asked.replicates + 1):
+            # Simulated vials with one seed would be copies, and no replicates.
+            seed = (
+                (settings.seed or 0) + len(rows)
+                if asked.seed is None
+                else asked.seed + replicate - 1
+            )
+            seeded = {"seed": seed % 2**31} if SIMULATOR in runs else {}
+            first = next(iter(runs.values()))
+            rows.append(Planned(request.model_copy(update=seeded), replicate, list(runs), first))
+        check_size(len(rows))
+    if faults:
+        count = "1 fault" if len(faults) == 1 else f"{len(faults)} faults"
+        listed = "\n".join(filter(None, [*faults, *advice]))
+        raise BadInput(f"The plan has {count}, so nothing was started.\n{listed}")
+    return Plan(name, rows, settings.refine)
+
+
+def _with_settings(entry: Entry, settings: Settings) -> Iterator[dict[str, Any]]:
+    values = entry.asked | settings.of_each_row()
+    values |= {key: value for key, value in entry.asked.items() if value is not None}
+    if values.get("temperature_c") is None and settings.temperatures_c:
+        for celsius in dict.fromkeys(settings.temperatures_c):
+            yield values | {"temperature_c": celsius}
+    else:
+        yield values
+
+
+def _asked(values: dict[str, Any]) -> _Asked:
+    given = {key: value for key, value in values.items() if value is not None}
+    for key, value in given.items():
+        if key in _NOT_FOR_A_ROW:
+            raise BadInput(f"{key}: cannot be given for a campaign's row.")
+        if isinstance(value, bool) and key != "usp_class":
+            raise BadInput(f"{key}: must not be true or false.")
+    return validated(_Asked, given)
+
+
+def _tiers(config: Config, named: Sequence[str], usable: Collection[str] | None) -> list[list[str]]:
+    """The benches to try. A row goes to one with a person as a device only if it must."""
+    names = list(dict.fromkeys(named))
+    if not names and (config.default_bench == SIMULATOR or not config.benches):
+        names = [SIMULATOR]
+    if names == [SIMULATOR]:
+        return [names]
+    benches = [config.bench(name) for name in names or config.benches if name != SIMULATOR]
+    emulated = {bench.settings.emulated for bench in benches}
+    if names and (SIMULATOR in names or len(emulated) > 1):
+        raise BadInput("Rows cannot be shared between a simulated bench and another kind.")
+    if len(emulated) > 1:
+        rehearsing = bool(config.default_bench and config.bench(None).settings.emulated)
+        benches = [bench for bench in benches if bench.settings.emulated == rehearsing]
+    barred = [bench.name for bench in benches if usable is not None and bench.name not in usable]
+    if barred and (names or len(barred) == len(benches)):
+        raise BadInput(f"The bench {barred[0]} needs a person: use it from a terminal.")
+    benches = [bench for bench in benches if bench.name not in barred]
+    if names:
+        return [names]
+    return [[each.name for each in benches if each.unattended == alone] for alone in (True, False)]
+
+
+def _on_benches(
+    home: Home, asked: _Asked, tiers: list[list[str]], mass_left_empty: bool
+) -> tuple[TitrationRequest, dict[str, Run]]:
+    request = TitrationRequest(**asked.model_dump(exclude={"replicates", "bench"}))
+    refusals: dict[str, None] = {}
+    for tier in tiers:
+        runs = {}
+        for bench in tier:
+            try:
+                if request.mass_mg is None:
+                    mass_mg = _target_mg(home, request, bench, mass_left_empty)
+                    request = request.model_copy(update={"mass_mg": mass_mg})
+                runs[bench] = plan_run(home, request.model_copy(update={"bench": bench}))
+            except BadInput as error:
+                refusals[str(error)] = None
+        if runs:
+            return request, runs
+    raise BadInput(" ".join(refusals))
+
+
+def _target_mg(home: Home, request: TitrationRequest, bench: str, left_empty: bool) -> float:
+    trial = plan_run(home, request.model_copy(update={"bench": bench, "mass_mg": _STAND_IN_MG}))
+    if mg := suggested_mass_mg(Protocol.model_validate(trial.protocol), request.expected_mg_ml):
+        return mg
+    if bench == SIMULATOR and not left_empty:
+        return DEFAULT_MASS_MG
+    raise BadInput("Give a mass, or an expected solubility from which to suggest one.")

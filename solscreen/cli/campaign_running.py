@@ -1,0 +1,116 @@
+"""Conducts a campaign in this process, with the terminal attending."""
+
+from contextlib import ExitStack, suppress
+
+import typer
+
+from solscreen.bench.config import SIMULATOR
+from solscreen.cli.campaign_terminal import CampaignTerminal, weighed_mass
+from solscreen.cli.terminal import Terminal, interrupt_on_signals
+from solscreen.errors import BadInput
+from solscreen.home import Home
+from solscreen_db import campaigns
+from solscreen_db.campaign_tables import Campaign
+from solscreen_db.locks import Busy
+from solscreen_db.store import Store
+from solscreen_flows.benches import backend_of
+from solscreen_flows.campaigns import steering
+from solscreen_flows.campaigns.conductor import Conductor
+from solscreen_flows.campaigns.planning import Plan
+from solscreen_flows.prefect_setup import prefect_api
+from solscreen_flows.serving import queueing
+
+
+def start(plan: Plan, again: bool) -> tuple[Store, str]:
+    store = Store(Home())
+    earlier = campaigns.newest(store, Campaign.plan_sha256 == plan.sha256, limit=1)
+    if earlier and not (again or earlier[0].finished_at):
+        _refuse_if_a_vial_is_midway(store, earlier[0])
+        typer.echo(
+            f"This plan is the unfinished campaign {earlier[0].id}, which goes on where it "
+            "stopped. --again would start it afresh.",
+            err=True,
+        )
+        return _conduct(store, earlier[0].id)
+    if earlier and not again:
+        typer.echo(f"Campaign {earlier[0].id} had this plan too. This is a new one.", err=True)
+    return _conduct(store, plan)
+
+
+def carry_on(id_or_start: str, answer: str | None) -> tuple[Store, str]:
+    store = Store(Home())
+    campaign = campaigns.find(store, id_or_start)
+    if campaign.cancelled:
+        raise BadInput(f"Campaign {campaign.id} was cancelled, and cannot be resumed.")
+    if answer is not None:
+        _take_answer(store, campaign.id, answer)
+    if campaign.finished_at:
+        return store, campaign.id
+    if campaigns.is_conducted(store, campaign.id):
+        if answer is None:
+            steering.resume(store, campaign.id)
+        typer.echo(f"Campaign {campaign.id} goes on in its own process.", err=True)
+        raise typer.Exit
+    return _conduct(store, campaign.id)
+
+
+def _take_answer(store: Store, campaign_id: str, answer: str) -> None:
+    label, _, value = (part.strip() for part in answer.partition("="))
+    if not value:
+        raise BadInput(
+            f"Answer with VIAL=MASS_IN_MG or ROW=skip. `solscreen show {campaign_id}` names the "
+            "vials that it waits for."
+        )
+    if (mass_mg := weighed_mass(value)) is None:
+        steering.skip(store, campaign_id, label)
+    else:
+        steering.load_vial(store, campaign_id, label, mass_mg)
+
+
+def _refuse_if_a_vial_is_midway(store: Store, campaign: Campaign) -> None:
+    """Whoever gives the plan again may have put a fresh vial in its place."""
+    for row in campaigns.open_rows(store, campaign.id):
+        if row.run and row.run.bench != SIMULATOR and not row.run.finished_at:
+            raise BadInput(
+                f"This plan is the unfinished campaign {campaign.id}, with row {row.number} under "
+                f"way on {row.run.bench}. If its vial is still there, go on with `solscreen resume "
+                f"{campaign.id}`; if not, first `solscreen cancel {row.run.id}`."
+            )
+
+
+def _conduct(store: Store, plan_or_id: Plan | str) -> tuple[Store, str]:
+    interrupt_on_signals()
+    if isinstance(plan_or_id, str) and campaigns.is_conducted(store, plan_or_id):
+        raise Busy(f"Campaign {plan_or_id} is in progress.")
+    with ExitStack() as stack:
+        terminal = stack.enter_context(Terminal())
+        terminal.tell("Starting Prefect...")
+        wait_for_prefect = stack.enter_context(prefect_api(store.home))
+        if isinstance(plan_or_id, Plan):
+            _try_models(store.home, plan_or_id)
+        from solscreen_flows.campaigns.flow import run_campaign_flow
+        from solscreen_flows.flow import run_flow
+
+        wait_for_prefect()
+        is_new = isinstance(plan_or_id, Plan)
+        campaign_id = (
+            steering.create(store, plan_or_id) if isinstance(plan_or_id, Plan) else plan_or_id
+        )
+        stack.enter_context(campaigns.conducting(store, campaign_id))
+        if not is_new:
+            campaigns.change(store, campaign_id, served=False)
+            steering.resume(store, campaign_id)
+        terminal.tell(f"Campaign {campaign_id}. Ctrl-C stops it, and `solscreen resume` goes on.")
+        onlooker = CampaignTerminal(store, campaign_id, terminal)
+        with suppress(KeyboardInterrupt):  # Each run has recorded it.
+            run_campaign_flow(
+                store, campaign_id, Conductor(store, campaign_id, onlooker, run_flow).go
+            )
+    return store, campaign_id
+
+
+def _try_models(home: Home, plan: Plan) -> None:
+    """One that cannot be loaded is better found before the campaign is stored."""
+    for run in {(row.run.backend, row.run.model_path): row.run for row in plan.rows}.values():
+        if not queueing.goes_by_queue(home, run.bench):
+            backend_of(run)

@@ -1,0 +1,190 @@
+"""One terminal for all of a campaign's benches: their progress, and one question at a time."""
+
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import partial
+
+from solscreen.answers.wording import bracket
+from solscreen.bench.config import SIMULATOR, load_config
+from solscreen.cli.output import duration
+from solscreen.cli.terminal import Terminal
+from solscreen.cli.weighing import weigh
+from solscreen.errors import SolscreenError
+from solscreen.titration.history import Step
+from solscreen.titration.questions import NO, YES, Question, Topic
+from solscreen.titration.status import Source, Status
+from solscreen.titration.verdict import State
+from solscreen_db import runs
+from solscreen_db.campaign_records import VialWanted
+from solscreen_db.records import read_run
+from solscreen_db.store import Store
+from solscreen_db.tables import Prompt, Run
+from solscreen_flows.attendant import Attendant
+from solscreen_flows.campaigns import steering
+from solscreen_flows.campaigns.conductor import Onlooker
+from solscreen_flows.campaigns.schedule import Situation
+from solscreen_flows.serving.server_settings import is_remote
+
+_SKIP, _WEIGH, _LATER = "skip", "weigh", "later"
+
+
+def weighed_mass(typed: str) -> float | None:
+    """In mg, or None to skip the row."""
+    answer = Question(Topic.VIAL, "", (_SKIP,), "mg", most=1e6).read(typed)
+    return None if answer == _SKIP else float(answer)
+
+
+@dataclass(frozen=True)
+class _Asking:
+    key: Hashable
+    question: Question
+    take: Callable[[str], None]
+
+
+class CampaignTerminal(Onlooker):
+    def __init__(self, store: Store, campaign_id: str, terminal: Terminal) -> None:
+        self._store = store
+        self._id = campaign_id
+        self._terminal = terminal
+        self.at_hand = terminal.at_hand
+        self._doing: dict[str, tuple[str, float | None]] = {}
+        self._before = Situation()
+        self._asking: _Asking | None = None
+        self._weighed: dict[str, float] = {}
+        self._put_off: dict[str, float] = {}
+        self._announced: set[Hashable] = set()
+
+    def attendant(self, run: Run) -> Attendant:
+        return _AtBench(self._terminal, run, self._doing)
+
+    def attend(self, situation: Situation, wait_s: float) -> None:
+        self._tell_news(situation)
+        vials = sorted(situation.vials, key=lambda vial: self._put_off.get(vial.label, 0))
+        waiting = [self._of_run(*each) for each in situation.questions] + list(map(self._of, vials))
+        if not (waiting and self.at_hand):
+            self._asking = None
+            self._terminal.doing(self._progress(situation))
+            time.sleep(wait_s)
+            return
+        # A question stays until it is answered, or what is being typed could meet another.
+        if self._asking is None or all(each.key != self._asking.key for each in waiting):
+            self._asking = waiting[0]
+            self._terminal.show(self._asking.question)
+        for run, prompt in situation.questions:
+            if prompt.id != self._asking.key and prompt.id not in self._announced:
+                self._announced.add(prompt.id)
+                self._terminal.tell(f"\n({run.bench} has a question, which comes next.)")
+        if (typed := self._terminal.reply(wait_s)) is not None:
+            asking, self._asking = self._asking, None
+            try:
+                asking.take(asking.question.read(typed))
+            except SolscreenError as error:
+                self._terminal.tell(str(error))
+        self.at_hand = self._terminal.at_hand
+
+    def _of_run(self, run: Run, prompt: Prompt) -> _Asking:
+        question = runs.question_of(prompt)
+        named = Question(**vars(question) | {"text": f"{run.bench}: {question.text}"})
+        take = partial(runs.answer, self._store, run.id, number=prompt.number)
+        return _Asking(prompt.id, named, take)
+
+    def _of(self, vial: VialWanted) -> _Asking:
+        if (mg := self._weighed.get(vial.label)) is not None:
+            text = (
+                f"{vial.bench}: Is the fresh vial, with {mg:g} mg of {vial.solute} and a stir bar, "
+                f"now in place on {vial.bench}?"
+            )
+            question = Question(Topic.VIAL, text, (YES, NO))
+            return _Asking((vial.label, mg), question, partial(self._load, vial))
+        text = (
+            f"{vial.bench}: Row {vial.row}, in {vial.solvent}. Weigh about {vial.target_mg:g} mg "
+            f"of {vial.solute} into a fresh vial. What is its mass?"
+        )
+        question = Question(Topic.VIAL, text, (_WEIGH, _SKIP, _LATER), "mg", most=1e6)
+        return _Asking(vial.label, question, partial(self._note_mass, vial))
+
+    def _note_mass(self, vial: VialWanted, answer: str) -> None:
+        if answer == _SKIP:
+            steering.skip(self._store, self._id, vial.label)
+        elif answer == _LATER:
+            self._put_off[vial.label] = time.monotonic()
+        else:
+            mg = self._from_balance(vial) if answer == _WEIGH else float(answer)
+            steering.check_mass(vial, mg)
+            self._weighed[vial.label], self._put_off[vial.label] = mg, -1
+
+    def _from_balance(self, vial: VialWanted) -> float:
+        home = self._store.home
+        config = load_config(home.config_file).bench(vial.bench)
+        if "balance" not in config.devices or is_remote(home, vial.bench):
+            raise SolscreenError(f"{vial.bench} has no balance here, so type the mass.")
+        return weigh(home, config, f"{vial.solute} (about {vial.target_mg:g} mg)", self._terminal)
+
+    def _load(self, vial: VialWanted, answer: str) -> None:
+        mg = self._weighed.pop(vial.label)
+        if answer == YES:
+            steering.load_vial(self._store, self._id, vial.label, mg)
+
+    def _tell_news(self, situation: Situation) -> None:
+        before, self._before = self._before, situation
+        for number, run in before.unfinished.items():
+            now = situation.unfinished.get(number)
+            stopped = now and now.status == Status.INTERRUPTED and run.status != now.status
+            if now is None or stopped:
+                self._terminal.tell(f"Row {number}: {self._ending(run.id)}")
+        for bench, why in situation.hindrances.items():
+            if before.hindrances.get(bench) != why:
+                self._terminal.tell(f"{bench} takes no row. {why}")
+
+    def _ending(self, run_id: str) -> str:
+        run = read_run(self._store, run_id)
+        told = f"{run.status}. {run.message}"
+        if run.status == Status.COMPLETED and run.result:
+            told = f"{bracket(run.result.low_mg_ml, run.result.high_mg_ml)} mg/mL"
+        where = run.bench if run.source == Source.MEASURED else run.source
+        warning = f"\nWARNING for {run.bench}: {run.warning}" if run.warning else ""
+        sample = f"{run.solute} in {run.solvent} at {run.celsius:g} °C"
+        return f"{sample} ({where}, run {run.id}): {told}{warning}"
+
+    def _progress(self, situation: Situation) -> str:
+        def of(number: int, run: Run) -> str:
+            text, until = self._doing.get(run.id, (run.status, None))
+            left = f", {duration(max(0, until - time.monotonic()))} left" if until else ""
+            return f"Row {number} on {run.bench}: {text}{left}"
+
+        busy = (Status.QUEUED, Status.RUNNING)
+        return " | ".join(
+            of(n, run) for n, run in situation.unfinished.items() if run.status in busy
+        )
+
+
+class _AtBench(Attendant):
+    """For a run in a thread of its own. Its questions reach the terminal through the database."""
+
+    def __init__(
+        self, terminal: Terminal, run: Run, doing: dict[str, tuple[str, float | None]]
+    ) -> None:
+        self._terminal = terminal
+        self._run = run
+        self._doing = doing
+        self.at_hand = terminal.at_hand and run.bench != SIMULATOR
+
+    def doing(self, text: str, seconds: float | None = None) -> None:
+        timed = seconds and self._run.source == Source.MEASURED
+        self._doing[self._run.id] = (
+            text,
+            time.monotonic() + seconds if timed and seconds else None,
+        )
+
+    def step_done(self, number: int, step: Step, state: State) -> None:
+        if self._run.protocol["by_hand"]:
+            self.tell(f"{state} at {step.volume_ml:g} mL.")
+
+    def tell(self, text: str) -> None:
+        self._terminal.tell(f"{self._run.bench}: {text}")
+
+    def reply(self, wait_s: float) -> str | None:
+        time.sleep(wait_s)
+        self.at_hand = self._terminal.at_hand
+        return None

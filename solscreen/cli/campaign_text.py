@@ -1,0 +1,149 @@
+"""A campaign in plain language."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from solscreen.answers import wording
+from solscreen.answers.pooling import Answer
+from solscreen.pages.wording import MARKS
+from solscreen.titration.status import FINAL, Status
+from solscreen_db.campaign_records import CampaignRecord, CampaignSummary, RowRecord
+
+if TYPE_CHECKING:
+    from solscreen_flows.campaigns.dry_run import Estimate
+
+
+def dry_run(rows: Sequence["Estimate"], refine: bool) -> str:
+    from solscreen_flows.campaigns.dry_run import needs_of
+
+    def up_to(likely: float, most: float, digits: int) -> str:
+        return (
+            f"{likely:.{digits}f} (up to {most:.{digits}f})"
+            if likely < most
+            else f"up to {most:.{digits}f}"
+        )
+
+    table = _table(
+        ("Row", "Solute", "Solvent", "mg", "°C", "Bench", "Solvent (mL)", "Minutes"),
+        [
+            (
+                *(str(row.row), row.solute, row.solvent, f"{row.mass_mg:g}"),
+                *(f"{row.temperature_c:g}", " or ".join(row.benches)),
+                up_to(row.solvent_ml, row.most_solvent_ml, 1),
+                up_to(row.minutes, row.most_minutes, 0),
+            )
+            for row in rows
+        ],
+    )
+    needs = needs_of(rows)
+    lines = [
+        table,
+        "",
+        *needs.readings,
+        f"Solid:   {'; '.join(f'{mg:g} mg of {name}' for name, mg in needs.solid_mg.items())}",
+        "Solvent: "
+        + "; ".join(f"{up_to(*ml, 0)} mL of {name}" for name, ml in needs.solvent_ml.items()),
+        f"Time:    {up_to(*needs.hours, 1)} h, if the solids dissolve quickly. Changing vials, "
+        "heating and flushing come on top.",
+        *(["Refinement may add a vial for each row."] if refine else []),
+        *(MARKS[source] for source in Counter(row.source for row in rows) if source in MARKS),
+        "Every row can be run. Nothing was started.",
+    ]
+    return "\n".join(lines)
+
+
+def listing(campaigns: Sequence[CampaignSummary]) -> str:
+    if not campaigns:
+        return "There are no campaigns yet. `solscreen campaign` starts one."
+    return _table(
+        ("ID", "Started", "Source", "Name", "Done", "Status"),
+        [
+            (
+                *(each.id, f"{each.created_at.astimezone():%Y-%m-%d %H:%M}"),
+                *(", ".join(each.sources), each.name, f"{each.done} of {each.titrations}"),
+                each.status,
+            )
+            for each in campaigns
+        ],
+    )
+
+
+def outcome(campaign: CampaignRecord) -> str:
+    blocks = [
+        *_answers(campaign),
+        "\n".join(
+            f"{curve.solute} in {curve.solvent} ({curve.source}). {wording.enthalpy(curve)}"
+            for curve in campaign.curves
+        ),
+        "\n".join(_troubles(campaign.rows)),
+        "\n".join(_status(campaign)),
+    ]
+    return "\n" + "\n\n".join(filter(None, blocks))
+
+
+def _answers(campaign: CampaignRecord) -> Iterator[str]:
+    def contest(answer: Answer) -> str:
+        return f"{answer.solute} at {answer.temperature_c:g} °C ({answer.source})"
+
+    header = ("Rank", "Solvent", "mg/mL", "USP", "Replicates", "Simulator's truth", "Notes")
+    for title, answers in groupby(campaign.answers, contest):
+        rows = [
+            (
+                *(wording.rank(each), each.solvent, wording.solubility(each), each.usp_term or ""),
+                *(wording.replicates(each), wording.truth(each), _notes(each)),
+            )
+            for each in answers
+        ]
+        yield f"{title}\n{_table(header, rows)}"
+
+
+def _notes(answer: Answer) -> str:
+    flags = [flag.replace("_", " ") for flag in answer.flags]
+    notes = ["REPLICATES DISAGREE" * answer.disagree, wording.threshold(answer), *flags]
+    return ", ".join(filter(None, notes))
+
+
+def _troubles(rows: Sequence[RowRecord]) -> Iterator[str]:
+    left_out = Counter(row.message for row in rows if row.status == "left_out")
+    yield from (f"{count} left out: {why}" for why, count in left_out.items())
+    for row in rows:
+        which = f"Row {row.number}, {row.solute} in {row.solvent}"
+        if row.run_id and not (
+            row.status == Status.COMPLETED and (row.low_mg_ml or row.high_mg_ml)
+        ):
+            # Shown again later, "Add 1 mL" could be obeyed twice.
+            why = (
+                f"`solscreen show {row.run_id}` says what for."
+                if row.status == Status.WAITING
+                else row.message
+            )
+            yield f"{which}: run {row.run_id} is {row.status}. {why or ''}".strip()
+        if row.warning:
+            yield f"WARNING for {row.benches[0]}: {row.warning}"
+
+
+def _status(campaign: CampaignRecord) -> Iterator[str]:
+    yield (
+        f"Campaign {campaign.id} ({campaign.name}) is {campaign.status}: {campaign.done} of "
+        f"{campaign.titrations} rows have ended."
+    )
+    yield from (f"{bench} takes no row. {why}" for bench, why in campaign.hindrances.items())
+    for vial in campaign.vials_wanted:
+        yield (
+            f"Put a fresh vial with about {vial.target_mg:g} mg of {vial.solute} and a stir bar on "
+            f"{vial.bench}. Then: solscreen resume {campaign.id} --answer {vial.label}=MASS_IN_MG"
+        )
+    if campaign.status not in (*FINAL, Status.RUNNING) and not campaign.vials_wanted:
+        yield f"Go on with: solscreen resume {campaign.id}"
+    if campaign.status in FINAL and campaign.answers:
+        yield f"For the report: solscreen report {campaign.id} --out report.html"
+    yield from (MARKS[source] for source in campaign.sources if source in MARKS)
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Without the columns that are empty."""
+    columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    return "\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True))
