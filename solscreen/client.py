@@ -123,6 +123,31 @@ class Solscreen:
     def resume(self, run_id: str) -> Run:
         return _flat(self._call("POST", f"titrations/{run_id}/resume"))
 
+    def submit_campaign(self, plan_path: str, **settings: Any) -> dict[str, Any]:
+        """Start a campaign from a CSV, TSV or Excel file, and return at once."""
+        plan = {"plan": (Path(plan_path).name, Path(plan_path).read_bytes())}
+        key = {"Idempotency-Key": settings.pop("idempotency_key", None) or uuid.uuid4().hex}
+        return self._keep_trying("POST", "campaigns/sheet", files=plan, data=settings, headers=key)
+
+    def wait_for_campaign(self, campaign_id: str, timeout_s: float | None = None) -> dict[str, Any]:
+        """Until it has ended or needs a person, such as for one of its `vials_wanted`."""
+        deadline = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
+        while True:
+            campaign = self._keep_trying("GET", f"campaigns/{campaign_id}", params={"runs": False})
+            if campaign["status"] not in ("queued", "running"):
+                return campaign
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"Campaign {campaign_id} is not finished, and goes on.")
+            time.sleep(_POLL_S)
+
+    def load_vial(self, campaign_id: str, label: str, mass_mg: float) -> Run:
+        """Your word that this fresh vial, with this weighed mass, is on its bench now."""
+        path = f"campaigns/{campaign_id}/vials/{label}"
+        return _flat(self._keep_trying("POST", path, json={"mass_mg": mass_mg}))
+
+    def cancel_campaign(self, campaign_id: str) -> dict[str, Any]:
+        return self._call("POST", f"campaigns/{campaign_id}/cancel")
+
     def classify(self, image_path: str, backend: str = "default") -> dict[str, Any]:
         """Judge one photograph."""
         image = (Path(image_path).name, Path(image_path).read_bytes())

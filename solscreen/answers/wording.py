@@ -37,7 +37,11 @@ def truth(answer: Answer) -> str:
     if answer.true_mg_ml is None:
         return ""
     where = {True: " (inside)", False: " (OUTSIDE)", None: ""}[answer.holds_truth]
-    return f"{float(f'{answer.true_mg_ml:.3g}'):g}{where}"
+    return true_value(answer) + where
+
+
+def true_value(answer: Answer) -> str:
+    return f"{float(f'{answer.true_mg_ml:.3g}'):g}"
 
 
 def enthalpy(curve: Curve) -> str:

@@ -77,16 +77,16 @@ def campaign(
         raise BadInput("Give a plan, or --solutes and --solvents, but not both.")
     if plan:
         read = read_sheet(plan, sheet)
-        entries, title = read.entries, plan.name
+        entries, name = read.entries, name or plan.name
         if read.ignored:
             typer.echo(f"These columns are not used: {', '.join(read.ignored)}.", err=True)
     else:
-        entries, title = grid(solutes or [], solvents or []), ", ".join(solutes or [])
-    planned = plan_campaign(Home(), name or title, entries, settings)
+        entries = grid(solutes or [], solvents or [])
+    planned = plan_campaign(Home(), name, entries, settings)
     if dry_run and as_json:
         print_json([row.model_dump(mode="json") for row in estimates(planned)])
     elif dry_run:
-        print(campaign_text.dry_run(estimates(planned), refine))
+        print(campaign_text.dry_run(estimates(planned)))
     else:
         from solscreen.cli.campaign_running import start
 

@@ -9,6 +9,7 @@ from solscreen.cli.campaign_terminal import CampaignTerminal, weighed_mass
 from solscreen.cli.terminal import Terminal, interrupt_on_signals
 from solscreen.errors import BadInput
 from solscreen.home import Home
+from solscreen.loading import loading
 from solscreen_db import campaigns
 from solscreen_db.campaign_tables import Campaign
 from solscreen_db.locks import Busy
@@ -78,34 +79,30 @@ def _refuse_if_a_vial_is_midway(store: Store, campaign: Campaign) -> None:
             )
 
 
-def _conduct(store: Store, plan_or_id: Plan | str) -> tuple[Store, str]:
+def _conduct(store: Store, what: Plan | str) -> tuple[Store, str]:
+    """A new plan, or the id of a stored campaign."""
+    if isinstance(what, str) and campaigns.is_conducted(store, what):
+        raise Busy(f"Campaign {what} is in progress.")
     interrupt_on_signals()
-    if isinstance(plan_or_id, str) and campaigns.is_conducted(store, plan_or_id):
-        raise Busy(f"Campaign {plan_or_id} is in progress.")
     with ExitStack() as stack:
         terminal = stack.enter_context(Terminal())
-        terminal.tell("Starting Prefect...")
-        wait_for_prefect = stack.enter_context(prefect_api(store.home))
-        if isinstance(plan_or_id, Plan):
-            _try_models(store.home, plan_or_id)
-        from solscreen_flows.campaigns.flow import run_campaign_flow
-        from solscreen_flows.flow import run_flow
-
+        terminal.tell("Loading the model and starting Prefect...")
+        with loading():
+            wait_for_prefect = stack.enter_context(prefect_api(store.home))
+            if isinstance(what, Plan):
+                _try_models(store.home, what)
+            from solscreen_flows.campaigns.flow import run_campaign_flow
+            from solscreen_flows.flow import run_flow
         wait_for_prefect()
-        is_new = isinstance(plan_or_id, Plan)
-        campaign_id = (
-            steering.create(store, plan_or_id) if isinstance(plan_or_id, Plan) else plan_or_id
-        )
+        campaign_id = steering.create(store, what) if isinstance(what, Plan) else what
         stack.enter_context(campaigns.conducting(store, campaign_id))
-        if not is_new:
-            campaigns.change(store, campaign_id, served=False)
-            steering.resume(store, campaign_id)
+        campaigns.change(store, campaign_id, served=False)
+        steering.resume(store, campaign_id)
         terminal.tell(f"Campaign {campaign_id}. Ctrl-C stops it, and `solscreen resume` goes on.")
         onlooker = CampaignTerminal(store, campaign_id, terminal)
+        conductor = Conductor(store, campaign_id, onlooker, run_flow)
         with suppress(KeyboardInterrupt):  # Each run has recorded it.
-            run_campaign_flow(
-                store, campaign_id, Conductor(store, campaign_id, onlooker, run_flow).go
-            )
+            run_campaign_flow(store, campaign_id, conductor.go)
     return store, campaign_id
 
 

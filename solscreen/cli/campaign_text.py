@@ -15,15 +15,8 @@ if TYPE_CHECKING:
     from solscreen_flows.campaigns.dry_run import Estimate
 
 
-def dry_run(rows: Sequence["Estimate"], refine: bool) -> str:
-    from solscreen_flows.campaigns.dry_run import needs_of
-
-    def up_to(likely: float, most: float, digits: int) -> str:
-        return (
-            f"{likely:.{digits}f} (up to {most:.{digits}f})"
-            if likely < most
-            else f"up to {most:.{digits}f}"
-        )
+def dry_run(rows: Sequence["Estimate"]) -> str:
+    from solscreen_flows.campaigns.dry_run import needs_of, up_to
 
     table = _table(
         ("Row", "Solute", "Solvent", "mg", "°C", "Bench", "Solvent (mL)", "Minutes"),
@@ -42,12 +35,7 @@ def dry_run(rows: Sequence["Estimate"], refine: bool) -> str:
         table,
         "",
         *needs.readings,
-        f"Solid:   {'; '.join(f'{mg:g} mg of {name}' for name, mg in needs.solid_mg.items())}",
-        "Solvent: "
-        + "; ".join(f"{up_to(*ml, 0)} mL of {name}" for name, ml in needs.solvent_ml.items()),
-        f"Time:    {up_to(*needs.hours, 1)} h, if the solids dissolve quickly. Changing vials, "
-        "heating and flushing come on top.",
-        *(["Refinement may add a vial for each row."] if refine else []),
+        *(f"{what + ':':<8} {amount}" for what, amount in needs.in_words().items()),
         *(MARKS[source] for source in Counter(row.source for row in rows) if source in MARKS),
         "Every row can be run. Nothing was started.",
     ]

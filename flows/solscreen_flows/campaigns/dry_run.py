@@ -43,6 +43,20 @@ class Needs:
     readings: list[str]
     """What the names were taken to mean, where that is not plain."""
 
+    def in_words(self) -> dict[str, str]:
+        solvents = (f"{up_to(*ml, 0)} mL of {name}" for name, ml in self.solvent_ml.items())
+        return {
+            "Solid": "; ".join(f"{mg:g} mg of {name}" for name, mg in self.solid_mg.items()),
+            "Solvent": "; ".join(solvents),
+            "Time": f"{up_to(*self.hours, 1)} h, if the solids dissolve quickly. Changing vials, "
+            "heating, flushing and refinement come on top.",
+        }
+
+
+def up_to(likely: float, most: float, digits: int) -> str:
+    limit = f"up to {most:.{digits}f}"
+    return f"{likely:.{digits}f} ({limit})" if likely < most else limit
+
 
 def estimates(plan: Plan) -> list[Estimate]:
     return [_estimate(number, row) for number, row in enumerate(plan.rows, 1)]
@@ -79,7 +93,7 @@ def _hours(rows: Sequence[Estimate], minutes: Callable[[Estimate], float]) -> fl
 
 def _estimate(number: int, row: Planned) -> Estimate:
     run, protocol = row.run, Protocol.model_validate(row.run.protocol)
-    likely = _forecast(protocol, run.mass_mg, row.request.expected_mg_ml)
+    likely = _forecast(protocol, run.mass_mg, protocol.expected_mg_ml)
     worst = _forecast(protocol, run.mass_mg, None)
     return Estimate(
         row=number,

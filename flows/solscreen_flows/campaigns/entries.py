@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from solscreen.compounds import identify
 from solscreen.errors import BadInput
@@ -37,9 +37,16 @@ class Settings(Frozen, use_attribute_docstrings=True):
     refine: bool = False
     """Add a fresh vial after each result that is too wide or one-sided."""
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_flag_for_a_number(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and info.field_name not in ("usp_class", "refine"):
+            raise ValueError("must not be true or false")
+        return value
+
     def of_each_row(self) -> dict[str, Any]:
-        apart = {"temperatures_c", "benches", "seed", "refine"}
-        return self.model_dump(exclude=apart, exclude_none=True)
+        of_rows = Settings.model_fields.keys() - {"temperatures_c", "benches", "seed", "refine"}
+        return self.model_dump(include=of_rows, exclude_none=True)
 
 
 @dataclass(frozen=True)

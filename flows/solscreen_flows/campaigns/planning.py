@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import Field
 
 from solscreen.bench.config import SIMULATOR, Config, load_config
-from solscreen.bench.simulator.samples import DEFAULT_MASS_MG
 from solscreen.errors import BadInput
 from solscreen.home import Home
 from solscreen.titration.forecast import suggested_mass_mg
@@ -17,9 +16,9 @@ from solscreen.validation import validated
 from solscreen_db.tables import Run
 from solscreen_flows.campaigns.entries import MOST_REPLICATES, Entry, Settings, check_size
 from solscreen_flows.plan import plan_run
+from solscreen_flows.protocols import MassMissing
 from solscreen_flows.request import TitrationRequest
 
-_STAND_IN_MG = 1.0
 _NOT_FOR_A_ROW = ("vial_id", "replay", "model", "refines")
 
 
@@ -46,13 +45,20 @@ class Plan:
 
     @property
     def sha256(self) -> str:
-        rows = [row.request.model_dump_json(exclude_defaults=True) for row in self.rows]
+        """The same for two spellings of one plan, and not for its rehearsal."""
+        rows = [
+            (
+                *(row.run.source, row.run.solute.key, row.run.solvent.key),
+                row.request.model_dump_json(exclude_defaults=True, exclude={"solute", "solvent"}),
+            )
+            for row in self.rows
+        ]
         return hashlib.sha256(ascii([rows, self.refine]).encode()).hexdigest()
 
 
 def plan_campaign(
     home: Home,
-    name: str,
+    name: str | None,
     entries: Sequence[Entry],
     settings: Settings,
     usable: Collection[str] | None = None,
@@ -91,7 +97,8 @@ def plan_campaign(
         count = "1 fault" if len(faults) == 1 else f"{len(faults)} faults"
         listed = "\n".join(filter(None, [*faults, *advice]))
         raise BadInput(f"The plan has {count}, so nothing was started.\n{listed}")
-    return Plan(name, rows, settings.refine)
+    solutes = dict.fromkeys(row.request.solute for row in rows)
+    return Plan(name or ", ".join(solutes), rows, settings.refine)
 
 
 def _with_settings(entry: Entry, settings: Settings) -> Iterator[dict[str, Any]]:
@@ -158,9 +165,13 @@ def _on_benches(
 
 
 def _target_mg(home: Home, request: TitrationRequest, bench: str, left_empty: bool) -> float:
-    trial = plan_run(home, request.model_copy(update={"bench": bench, "mass_mg": _STAND_IN_MG}))
-    if mg := suggested_mass_mg(Protocol.model_validate(trial.protocol), request.expected_mg_ml):
-        return mg
-    if bench == SIMULATOR and not left_empty:
-        return DEFAULT_MASS_MG
-    raise BadInput("Give a mass, or an expected solubility from which to suggest one.")
+    try:
+        run = plan_run(home, request.model_copy(update={"bench": bench}))
+        protocol = Protocol.model_validate(run.protocol)
+        # The simulator has a mass of its own, but a cell left empty is more likely a slip.
+        mg = suggested_mass_mg(protocol, protocol.expected_mg_ml) if left_empty else run.mass_mg
+    except MassMissing as missing:
+        mg = missing.suggested_mg
+    if mg is None:
+        raise BadInput("Give a mass, or an expected solubility from which to suggest one.")
+    return mg

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import chain
 
 from solscreen.bench.config import SIMULATOR
@@ -14,7 +15,7 @@ from solscreen_db.campaign_records import VialWanted
 from solscreen_db.campaign_tables import Campaign, CampaignRow
 from solscreen_db.store import Store
 from solscreen_db.tables import Prompt, Run, now
-from solscreen_flows.campaigns.steering import run_for
+from solscreen_flows.campaigns.steering import run_for, run_in_the_way, with_twins
 from solscreen_flows.halt import Hold
 from solscreen_flows.refinement import refinement_of
 from solscreen_flows.running.preflight import check_ready
@@ -43,6 +44,7 @@ class Scheduler:
     def __init__(self, store: Store, campaign_id: str) -> None:
         self._store = store
         self._id = campaign_id
+        self._twins = cache(partial(with_twins, store.home))
         self._refusals: dict[object, tuple[float, str]] = {}
 
     def advance(self) -> Situation:
@@ -107,11 +109,14 @@ class Scheduler:
         held = Hold(store.home, bench).message if holding.is_held(store, bench) else None
         if not (wanted or free):
             return held
-        own = [row.run for row in rows if row.run and row.run.bench == bench]
+        twins = self._twins(bench)
+        if not wanted and any(row.vial_wanted_on in twins for row in rows):
+            return held
+        own = [row.run for row in rows if row.run and row.run.bench in twins]
         if bench == SIMULATOR:  # It has no vial to clear away, so a stuck run blocks nothing.
             occupant = next((run for run in own if is_under_way(store, run)), None)
         else:
-            occupant = own[0] if own else campaigns.run_in_the_way(store, bench)
+            occupant = own[0] if own else run_in_the_way(store, twins)
         hindrance = held
         if not held and occupant is None:
             hindrance = self._losing_streak(campaign, bench)

@@ -41,6 +41,7 @@ _QUANTITIES = {
     "threshold_mg_ml": _Quantity("threshold", _MG_ML),
     "sim_solubility_mg_ml": _Quantity("sim_solubility", _MG_ML),
     "precision_percent": _Quantity("precision", {"percent": float}),
+    "capacity_ml": _Quantity("capacity", {"ml": float}),
     "molar_mass_g_mol": _Quantity("molar_mass|molecular_weight|mw", {"g_mol": float}, "g_mol"),
 }
 _TEXTS = ("solute", "solvent", "bench", "backend", "protocol", "policy", "usp_class", "sim_colour")

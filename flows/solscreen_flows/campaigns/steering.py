@@ -1,9 +1,11 @@
 """Starting, resuming and cancelling a campaign, and giving it vials, from any process."""
 
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 
 from solscreen.errors import BadInput
+from solscreen.home import Home
 from solscreen.titration.status import Status
 from solscreen.validation import validated
 from solscreen_db import campaigns, jobs, runs
@@ -14,6 +16,8 @@ from solscreen_db.runs import NotWaiting
 from solscreen_db.store import Store
 from solscreen_db.tables import Run, now
 from solscreen_flows import control
+from solscreen_flows.benches import is_built_in_phone
+from solscreen_flows.benchwork.sharing import sharing_with
 from solscreen_flows.campaigns.planning import Plan
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
@@ -97,12 +101,24 @@ def load_vial(
     check_mass(VialWanted.of(row), mass_mg)
     vial_id = vial_id or f"{campaign_id}-{row.number}"
     run = run_for(store, row, bench, mass_mg=mass_mg, vial_id=vial_id)
-    with store.locks.hold(f"loading-{bench}", busy=f"Another vial is being loaded on {bench}."):
+    twins = with_twins(store.home, bench)
+    with store.locks.hold(f"loading-{twins[0]}", busy=f"Another vial is being loaded on {bench}."):
         holding.refuse_if_held(store, bench)
-        if other := campaigns.run_in_the_way(store, bench):
+        if other := run_in_the_way(store, twins):
             raise Busy(f"Run {other.id} has {bench}, so the vial {label} cannot be there.")
         campaigns.give_run(store, row, run)
     return run.id
+
+
+def run_in_the_way(store: Store, benches: Sequence[str]) -> Run | None:
+    """On any of these. On the built-in phone bench, each chemist holds their own vial."""
+    shared = (bench for bench in benches if not is_built_in_phone(store.home, bench))
+    return next(filter(None, (campaigns.run_in_the_way(store, bench) for bench in shared)), None)
+
+
+def with_twins(home: Home, bench: str) -> list[str]:
+    """Benches that share a device have one place for a vial between them."""
+    return sorted([bench, *sharing_with(home, bench)])
 
 
 def check_mass(vial: VialWanted, mass_mg: float) -> None:

@@ -1,0 +1,137 @@
+"""From a plan over HTTP to a campaign that the server conducts, by the command line's checks."""
+
+import re
+import tempfile
+import threading
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from pydantic import ConfigDict, Field
+from starlette.datastructures import UploadFile
+
+from solscreen.bench.config import load_config
+from solscreen.errors import BadInput
+from solscreen.server.errors import Refusal
+from solscreen.server.hub import Hub
+from solscreen.server.submitting import check_has_queue
+from solscreen_db import campaigns
+from solscreen_db.campaign_tables import Campaign
+from solscreen_flows.campaigns import steering
+from solscreen_flows.campaigns.entries import MOST_TITRATIONS, Entry, Settings, grid
+from solscreen_flows.campaigns.planning import Plan, plan_campaign
+from solscreen_flows.campaigns.sheet import MOST_PLAN_BYTES, Sheet, read_sheet
+from solscreen_flows.request import Name
+
+MOST_UNFINISHED = 20
+
+# One server has the database, so this is enough to keep a key to one campaign.
+_one_at_a_time = threading.Lock()
+
+
+class CampaignSubmission(Settings):
+    """Either `rows`, or `solutes` and `solvents` for every pair of them."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"solutes": ["caffeine"], "solvents": ["water", "ethanol"], "mass_mg": 50}]
+        }
+    )
+
+    name: Name | None = None
+    rows: list[dict[str, Any]] = Field([], max_length=MOST_TITRATIONS)
+    """Each has the fields of a titration's request, and may have `replicates`."""
+    solutes: list[Name] = Field([], max_length=MOST_TITRATIONS)
+    solvents: list[Name] = Field([], max_length=MOST_TITRATIONS)
+
+
+def entries_of(submission: CampaignSubmission) -> list[Entry]:
+    if submission.rows and (submission.solutes or submission.solvents):
+        raise Refusal(422, "Give rows, or solutes and solvents, but not both.", ["rows"])
+    rows = [Entry(f"Row {number}", row) for number, row in enumerate(submission.rows, 1)]
+    return rows or grid(submission.solutes, submission.solvents)
+
+
+def planned(hub: Hub, name: str | None, entries: list[Entry], settings: Settings) -> Plan:
+    home = hub.store.home
+    try:
+        load_config(home.config_file)
+    except BadInput as error:
+        raise Refusal(503, f"The server's configuration is faulty. {error}") from error
+    for bench in settings.benches:
+        check_has_queue(hub, bench)
+    try:
+        return plan_campaign(home, name, entries, settings, usable=hub.queued_benches)
+    except BadInput as error:
+        message = re.sub(r"(?<![\w-])--([a-z-]+)", lambda o: o[1].replace("-", "_"), str(error))
+        message = message.replace(str(home.config_file), "The server's configuration")
+        raise Refusal(422, message, ["rows"]) from error
+
+
+def uploaded_sheet(upload: UploadFile, sheet: str | None = None) -> tuple[str, Sheet]:
+    """The file's name, and what it holds."""
+    name = PureWindowsPath(upload.filename or "").name or "plan"
+    data = upload.file.read(MOST_PLAN_BYTES + 1)
+    if len(data) > MOST_PLAN_BYTES:
+        raise Refusal(413, f"A plan is at most {MOST_PLAN_BYTES // 10**6} MB.", ["plan"])
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder) / "plan").write_bytes(data)
+        try:
+            read = read_sheet(file, sheet)
+        except BadInput as error:
+            raise Refusal(422, str(error).replace(str(file), name), ["plan"]) from error
+    entries = [replace(entry, place=entry.place.replace(str(file), name)) for entry in read.entries]
+    return name, Sheet(entries, read.ignored)
+
+
+def submit(hub: Hub, plan: Plan, key: str | None) -> str:
+    """The campaign's id. With a key that was seen before, that of the one that it made."""
+    store = hub.store
+    with _one_at_a_time:
+        for earlier in campaigns.newest(store, Campaign.idempotency_key == key) if key else []:
+            first = campaigns.row_of(store, earlier.id, 1)
+            if (
+                earlier.plan_sha256 != plan.sha256
+                or not first
+                or first.benches != plan.rows[0].benches
+            ):
+                message = f"That Idempotency-Key made campaign {earlier.id}, from another plan."
+                raise Refusal(409, message)
+            return earlier.id
+        unfinished = campaigns.newest(store, Campaign.served, Campaign.finished_at.is_(None))
+        if len(unfinished) >= MOST_UNFINISHED:
+            raise Refusal(429, f"The server has {len(unfinished)} unfinished campaigns already.")
+        return steering.create(store, plan, served=True, key=key)
+
+
+def campaign_of(hub: Hub, campaign_id: str) -> Campaign:
+    """By its whole id: a program never means the start of one."""
+    if re.fullmatch(r"c-[0-9a-f]+", campaign_id):
+        for campaign in campaigns.newest(hub.store, Campaign.id == campaign_id):
+            return campaign
+    raise Refusal(404, f"No campaign has the id {campaign_id!r}.")
+
+
+def resume(hub: Hub, campaign_id: str) -> None:
+    campaign = campaign_of(hub, campaign_id)
+    if campaign.cancelled:
+        raise Refusal(409, f"Campaign {campaign_id} was cancelled, and cannot be resumed.")
+    _take_over(hub, campaign)
+    steering.resume(hub.store, campaign_id)
+
+
+def load_vial(
+    hub: Hub, campaign_id: str, label: str, mass_mg: float, vial_id: str | None = None
+) -> str:
+    _take_over(hub, campaign_of(hub, campaign_id))
+    return steering.load_vial(hub.store, campaign_id, label, mass_mg, vial_id)
+
+
+def _take_over(hub: Hub, campaign: Campaign) -> None:
+    """If it began in a terminal, and that has gone."""
+    if campaign.served or campaigns.is_conducted(hub.store, campaign.id):
+        return
+    for row in campaigns.open_rows(hub.store, campaign.id):
+        for bench in [row.run.bench] if row.run else row.benches:
+            check_has_queue(hub, bench)
+    campaigns.change(hub.store, campaign.id, served=True)
