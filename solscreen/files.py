@@ -1,6 +1,7 @@
 """Reading users' text files, and writing our own safely."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -25,7 +26,7 @@ def read_text(path: Path) -> str:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """A crash leaves the old content or the new, never half."""
+    """A crash leaves the old content or the new, never half. Once this returns, it is the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid4().hex}")
     try:
@@ -36,3 +37,16 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+    _sync_name(path)
+
+
+def _sync_name(path: Path) -> None:
+    """Or a power cut could undo the rename, and a stroke that was sent would read as unsent."""
+    # Windows cannot open a folder, but flushes a file's name with the file.
+    target, flags = (path, os.O_RDWR) if os.name == "nt" else (path.parent, os.O_RDONLY)
+    with suppress(OSError):  # Some network shares cannot.
+        descriptor = os.open(target, flags)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
