@@ -76,14 +76,16 @@ def emergency_stop(home: Home, bench: BenchConfig) -> list[Stopped]:
         return _stop_devices(home, bench) + held
 
 
+def role_of(stop: Stopped) -> str:
+    return "hotplate" if stop.device in ("heater", "stirrer") else stop.device
+
+
 def _stop_devices(home: Home, config: BenchConfig) -> list[Stopped]:
     bench = configured_bench(config, home.bench_dir(config.name))
     try:
         return [
             Stopped(stop.device, True, "left to the person at the bench")
-            if config.by_person(
-                {"heater": "hotplate", "stirrer": "hotplate"}.get(stop.device, stop.device)
-            )
+            if config.by_person(role_of(stop))
             else stop
             for stop in bench.make_safe()
         ]

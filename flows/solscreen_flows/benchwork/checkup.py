@@ -28,7 +28,7 @@ from solscreen_flows.benchwork.proof import (
     view_of,
     write_proof,
 )
-from solscreen_flows.benchwork.upkeep import note_vial_moved
+from solscreen_flows.benchwork.sharing import note_vial_moved
 from solscreen_flows.running.photographer import reflex_question
 
 LOOKS = 3
@@ -121,7 +121,7 @@ class Checkup:
         if right:
             return Finding(reference, True, f"judged {_RIGHT[reference]} {LOOKS} times of {LOOKS}")
         said = ", ".join(filter(None, {verdict.reason for verdict in verdicts}))
-        calibrate = (
+        or_calibrate = (
             f" Or show both vials, run `solscreen {' '.join(map(_quoted, self.calibration))}`, "
             "and check again."
         )
@@ -131,8 +131,7 @@ class Checkup:
             f"It should be {_RIGHT[reference]}, but was judged "
             f"{', '.join(verdict.state for verdict in verdicts)}{f' ({said})' if said else ''}. "
             f"See {self.picture}. Clean the glass and even out the light."
-            + calibrate
-            * self.can_calibrate,
+            + (or_calibrate if self.can_calibrate else ""),
         )
 
     def gate(self) -> Finding:

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Literal
 
-from sqlalchemy import select
-
 from solscreen.bench.clock import RealClock
 from solscreen.bench.config import is_bench_name, load_config
 from solscreen.bench.config_edit import lent_bench
@@ -22,6 +20,7 @@ from solscreen.errors import BadInput, SolscreenError
 from solscreen.titration.status import FINAL
 from solscreen.vision.registry import find_backend
 from solscreen_db.journal import Journal
+from solscreen_db.runs import last_started
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
 from solscreen_flows.halt import Hold
@@ -128,6 +127,5 @@ class Rehearsal:
             self._driver.refilled()
 
     def _latest_run(self) -> Run | None:
-        started = select(Run).where(Run.bench == self._name, Run.started_at.is_not(None))
         with self._store.session() as session:
-            return session.scalar(started.order_by(Run.started_at.desc()).limit(1))
+            return session.scalar(last_started(self._name))

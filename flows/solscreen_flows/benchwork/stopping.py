@@ -9,10 +9,8 @@ from solscreen.bench.salvage import salvage_bench, salvage_benches
 from solscreen.errors import BadInput
 from solscreen.home import Home
 from solscreen_db.locks import Locks
-from solscreen_flows.control import emergency_stop
+from solscreen_flows.control import emergency_stop, role_of
 from solscreen_flows.halt import Hold
-
-_ROLES = {"heater": "hotplate", "stirrer": "hotplate"}
 
 
 def stop_benches(home: Home, name: str | None) -> dict[str, list[Stopped]]:
@@ -58,9 +56,7 @@ def _stop(home: Home, name: str, table: Any) -> list[Stopped]:
     if not salvaged.config.by_person("arm") and _in_use(home, name):
         doubts["arm"] = "the process that moves it has not let go. Press the arm's stop button."
     return [
-        Stopped(stop.device, False, doubt)
-        if (doubt := doubts.get(_ROLES.get(stop.device, stop.device)))
-        else stop
+        Stopped(stop.device, False, doubt) if (doubt := doubts.get(role_of(stop))) else stop
         for stop in stops
     ]
 

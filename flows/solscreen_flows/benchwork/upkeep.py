@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from itertools import pairwise
 from statistics import fmean, stdev
 
@@ -14,10 +13,10 @@ from solscreen.bench.context import Context, Operator
 from solscreen.bench.devices import Balance
 from solscreen.bench.drivers.person import Person
 from solscreen.errors import BadInput
-from solscreen.files import write_atomically
 from solscreen.home import Home
 from solscreen_db.locks import Locks
-from solscreen_db.tables import now
+from solscreen_flows.benchwork.sharing import note_vial_moved, sole_use
+from solscreen_flows.benchwork.sharing import vial_moved_at as vial_moved_at
 from solscreen_flows.halt import Hold
 from solscreen_flows.serving.server_settings import is_remote
 
@@ -29,22 +28,12 @@ def at_bench(home: Home, config: BenchConfig, operator: Operator | None = None) 
         raise BadInput(f"The bench {config.name} is wired to another computer. Do this there.")
     hold = Hold(home, config.name)
     hold.refuse_if_set()
-    with Locks(home.locks).bench(config.name):
+    with sole_use(home, Locks(home.locks), config.name):
         bench = configured_bench(config, home.bench_dir(config.name), operator, hold.refuse_if_set)
         try:
             yield bench
         finally:
             bench.close()
-
-
-def note_vial_moved(home: Home, bench: str) -> None:
-    """So that a paused run asks whether its own vial is back."""
-    write_atomically(home.bench_dir(bench) / "vial-moved", now().isoformat().encode())
-
-
-def vial_moved_at(home: Home, bench: str) -> datetime | None:
-    file = home.bench_dir(bench) / "vial-moved"
-    return datetime.fromisoformat(file.read_text()).astimezone(UTC) if file.exists() else None
 
 
 @contextmanager

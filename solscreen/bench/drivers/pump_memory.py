@@ -5,6 +5,7 @@ A pump's counter alone cannot tell: a power cut zeroes it, and anyone may use th
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Generic, TypeVar
 from uuid import uuid4
 
@@ -41,6 +42,12 @@ class PumpState(BaseModel):
 
 
 State = TypeVar("State", bound=PumpState)
+
+
+def forget_pump(state_dir: Path) -> None:
+    """The pump has been used under another name, so its syringe and lines may hold anything."""
+    for file in state_dir.glob("pump.*.json"):
+        file.unlink(missing_ok=True)
 
 
 class PumpMemory(Generic[State]):
