@@ -94,6 +94,12 @@ def test_no_heat_without_a_watchdog(rig):
     assert "START_1" not in rig.bench.hotplate.commands
 
 
+def test_a_plate_without_a_watchdog_is_still_known_to_be_off(rig):
+    lost = [rig.bench.hotplate.inject("drop_command", "OUT_WD2", nth) for nth in (1, 2, 3)]
+    rig.driver("hotplate").heater_off()
+    assert all(fault.struck for fault in lost) and not rig.bench.hotplate.heating
+
+
 def test_the_watchdog_is_fed_while_the_caller_is_busy(rig):
     plate, emulator = heated(rig, watch_every_s=0.01), rig.bench.hotplate
     for _ in range(3):

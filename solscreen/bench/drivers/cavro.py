@@ -14,11 +14,7 @@ from solscreen.bench.devices import DeviceError, Stroke
 from solscreen.bench.drivers.cavro_link import NOT_INITIALISED, CavroLink, explain
 from solscreen.bench.drivers.cavro_settings import CavroSettings
 from solscreen.bench.drivers.pump_memory import Dose, PumpMemory, PumpState
-from solscreen.bench.drivers.serial_line import (
-    ATTEMPTS,
-    NoReply,
-    wait_until,
-)
+from solscreen.bench.drivers.serial_line import ATTEMPTS, NoReply, wait_until
 
 _STEPS = {"xcalibur": 3000, "xlp6000": 6000}
 
@@ -236,10 +232,8 @@ class Cavro:
             self._wait()
         else:
             self._link.ask_once(command)
-        if command.startswith("Z"):
-            self._link.error = (
-                0  # Its first reply may still carry the error that it is meant to cure.
-            )
+        if command.startswith("Z"):  # Its first reply may carry the error that it is meant to cure.
+            self._link.error = 0
         finished = self._wait()
         if self._link.error:
             self._initialised = False

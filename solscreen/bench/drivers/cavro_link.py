@@ -7,11 +7,7 @@ from typing import NamedTuple
 
 from solscreen.bench.devices import DeviceError
 from solscreen.bench.drivers.readings import agreed
-from solscreen.bench.drivers.serial_line import (
-    SerialLine,
-    SerialSettings,
-    Wire,
-)
+from solscreen.bench.drivers.serial_line import SerialLine, SerialSettings, Wire
 
 _WIRE = Wire("\r", b"\x03\r\n", "`address`, and that nothing has spoken OEM to it since power-up")
 _READY = 0x20

@@ -4,9 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from solscreen.bench.drivers.serial_line import (
-    SerialSettings,
-)
+from solscreen.bench.drivers.serial_line import SerialSettings
 
 _PULSES_PER_STROKE = 6000
 

@@ -5,12 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from solscreen.bench.context import Context
 from solscreen.bench.devices import DeviceError
 from solscreen.bench.drivers.blocking import within
 from solscreen.bench.drivers.image_bytes import MAX_IMAGE_BYTES, is_whole_image
+from solscreen.titration.protocol import Frozen
 
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".heic", ".heif", ".tif", ".tiff", ".bmp", ".webp"}
 _POLL_S = 0.2
@@ -19,9 +20,7 @@ _RECENT_FILES = 3
 
 
 class FolderCamera:
-    class Settings(BaseModel):
-        model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
+    class Settings(Frozen):
         folder: Path = Field(description="The full path of the folder. Subfolders are not watched.")
         timeout_s: float = Field(120, gt=0, le=3600, description="The longest wait for a file.")
         settle_s: float = Field(

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from solscreen.bench.context import Context
 from solscreen.bench.devices import DeviceError, ReflexStop
 from solscreen.bench.drivers.blocking import heed_stop, within
 from solscreen.bench.drivers.franka_joints import check_pose, stray_joint
+from solscreen.titration.protocol import Frozen
 
 T = TypeVar("T")
 
@@ -22,9 +23,7 @@ _CHECK_DESK = "Check that the joints are unlocked and FCI is active in Desk."
 
 
 class FrankaArm:
-    class Settings(BaseModel):
-        model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
+    class Settings(Frozen):
         host: str = Field(pattern=r"^[\w.-]+$", description="The control box's IP address or name.")
         model: Literal["fr3", "panda"] = Field(description="Which joint limits apply.")
         views: tuple[tuple[float, ...], ...] = Field(

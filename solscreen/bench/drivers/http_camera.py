@@ -10,13 +10,14 @@ from threading import Event
 from typing import Any
 
 import httpx
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from solscreen.bench.context import Context
 from solscreen.bench.devices import DeviceError
 from solscreen.bench.drivers.blocking import within
 from solscreen.bench.drivers.image_bytes import MAX_IMAGE_BYTES, describe_size, is_whole_image
 from solscreen.bench.drivers.mjpeg import split_frames
+from solscreen.titration.protocol import Frozen
 
 _THREAD = "solscreen-http-camera"
 _HEADERS = {"Cache-Control": "no-cache", "Accept-Encoding": "identity"}
@@ -31,11 +32,7 @@ for _logger in ("httpx", "httpcore.http11"):
 class HttpCamera:
     may_freeze = True  # An app that has lost its camera goes on serving the last frame.
 
-    class Settings(BaseModel):
-        model_config = ConfigDict(
-            frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True
-        )
-
+    class Settings(Frozen, hide_input_in_errors=True):
         url: SecretStr = Field(
             description="The snapshot or MJPEG address. A login goes in it: http://user:pass@host/"
         )

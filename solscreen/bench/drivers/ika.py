@@ -10,13 +10,7 @@ from solscreen.bench.context import Context
 from solscreen.bench.devices import DeviceError
 from solscreen.bench.drivers.ika_settings import IkaSettings
 from solscreen.bench.drivers.readings import outvoted
-from solscreen.bench.drivers.serial_line import (
-    ATTEMPTS,
-    NoReply,
-    SerialLine,
-    Wire,
-    wait_until,
-)
+from solscreen.bench.drivers.serial_line import ATTEMPTS, NoReply, SerialLine, Wire, wait_until
 
 _WIRE = Wire("\r\n", b"\n", "and that its menu is not set to drive an overhead stirrer", 7, "E")
 _NUMBER = r"^\s*(-?\d+(?:\.\d+)?)"
@@ -121,7 +115,9 @@ class IkaPlate:
             self._watcher.join()  # Each of its waits has a deadline.
         self._watcher = self._fault = None
         self._cut_heater()
-        self._store("OUT_WD2", 0)  # Only now: it is what protects a plate that did not answer.
+        # Only now: it is what protects a plate that did not answer.
+        with suppress(NoReply):  # A model with no watchdog is still off, and fit to stir.
+            self._store("OUT_WD2", 0)
 
     def close(self) -> None:
         if self._target_c is not None:

@@ -4,9 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from solscreen.bench.drivers.serial_line import (
-    SerialSettings,
-)
+from solscreen.bench.drivers.serial_line import SerialSettings
 
 
 class IkaSettings(SerialSettings):

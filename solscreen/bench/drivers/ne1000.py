@@ -9,11 +9,7 @@ from solscreen.bench.devices import DeviceError, Stroke
 from solscreen.bench.drivers.ne1000_link import NUMBER, NE1000Link
 from solscreen.bench.drivers.ne1000_settings import NE1000Settings
 from solscreen.bench.drivers.pump_memory import Dose, PumpMemory, PumpState
-from solscreen.bench.drivers.serial_line import (
-    ATTEMPTS,
-    NoReply,
-    wait_until,
-)
+from solscreen.bench.drivers.serial_line import ATTEMPTS, NoReply, wait_until
 from solscreen.errors import BadInput
 
 _SMALLEST_TRAVEL_MM = 0.05

@@ -7,13 +7,7 @@ from typing import NamedTuple
 
 from solscreen.bench.devices import DeviceError
 from solscreen.bench.drivers.readings import agreed
-from solscreen.bench.drivers.serial_line import (
-    ATTEMPTS,
-    NoReply,
-    SerialLine,
-    SerialSettings,
-    Wire,
-)
+from solscreen.bench.drivers.serial_line import ATTEMPTS, NoReply, SerialLine, SerialSettings, Wire
 
 _WIRE = Wire("\r", b"\x03", "`address`, and that the cable is in the socket marked Computer")
 _LEAVE_SAFE_MODE = "\x02\x08SAF0UC\x03"

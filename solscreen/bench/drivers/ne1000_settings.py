@@ -5,9 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from solscreen.bench.drivers.serial_line import (
-    SerialSettings,
-)
+from solscreen.bench.drivers.serial_line import SerialSettings
 
 _TOP_SPEED_MM_MIN = 51
 

@@ -5,12 +5,13 @@ from threading import Event
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from solscreen.bench.context import Context
 from solscreen.bench.devices import DeviceError
 from solscreen.bench.drivers.blocking import within
 from solscreen.bench.drivers.image_bytes import describe_size, encode_jpeg
+from solscreen.titration.protocol import Frozen
 
 _WARM_UP_FRAMES = 30
 _FRAMES_IN_FLIGHT = 6  # Exposed before the queue was emptied, but not yet in it.
@@ -20,9 +21,7 @@ _REPLUG = "Check its USB 3 cable and that no other program uses it; if this goes
 
 
 class RealSense:
-    class Settings(BaseModel):
-        model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
+    class Settings(Frozen):
         serial: str = Field("", description="The serial number, as `bench check` lists it.")
         width_px: int = Field(1280, ge=320, le=1920, description="The picture's width.")
         height_px: int = Field(720, ge=180, le=1080, description="The picture's height.")

@@ -8,19 +8,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import serial
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from solscreen.bench.clock import Clock
 from solscreen.bench.devices import DeviceError
+from solscreen.titration.protocol import Frozen
 
 ATTEMPTS = 3
 _READ_SLICE_S = 0.01
 _QUIET_S = 0.2
 
 
-class SerialSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
+class SerialSettings(Frozen):
     port: str = Field(min_length=1, description="COM3, /dev/ttyUSB0 or socket://host:port.")
     baud: int = Field(9600, ge=300, le=115_200, description="As set on the instrument.")
     timeout_s: float = Field(1.0, ge=0.01, le=10, description="The wait for one reply.")

@@ -8,12 +8,13 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from solscreen.bench.context import Context
 from solscreen.bench.devices import DeviceError
 from solscreen.bench.drivers.blocking import within
 from solscreen.bench.drivers.image_bytes import describe_size, encode_jpeg
+from solscreen.titration.protocol import Frozen
 
 _SYSFS = Path("/sys/class/video4linux")
 _BACKENDS = {"linux": "CAP_V4L2", "win32": "CAP_DSHOW", "darwin": "CAP_AVFOUNDATION"}
@@ -23,9 +24,7 @@ _LEAST_WARM_UP_FRAMES = 5
 class UsbCamera:
     """Opened anew for each photograph, so that no queue can hold a frame from the past."""
 
-    class Settings(BaseModel):
-        model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
+    class Settings(Frozen):
         device: str = Field("", description="The camera's identity, as `bench check` lists it.")
         width_px: int = Field(1280, ge=160, le=8192, description="The picture's width.")
         height_px: int = Field(720, ge=120, le=8192, description="The picture's height.")
