@@ -20,8 +20,8 @@ def add_frame(
     store: Store, image: ImageFile, checked: ImageFile | None = None, **facts: Any
 ) -> tables.Frame:
     frame = tables.Frame(
-        image_sha256=_add_image(store, image),
-        checked_sha256=checked and _add_image(store, checked),
+        image_sha256=add_image(store, image),
+        checked_sha256=checked and add_image(store, checked),
         **facts,
     )
     with store.session() as session:
@@ -29,7 +29,7 @@ def add_frame(
     return frame
 
 
-def _add_image(store: Store, image: ImageFile) -> str:
+def add_image(store: Store, image: ImageFile) -> str:
     """The file is on disk before any row names it."""
     sha256 = hashlib.sha256(image.data).hexdigest()
     path = f"{sha256[:2]}/{sha256}{image.suffix}"

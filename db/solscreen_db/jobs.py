@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, func, or_, select, update
 from sqlalchemy.orm import Session, contains_eager
 
 from solscreen.titration.status import FINAL, Status
+from solscreen_db.runs import last_started
 from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
 from solscreen_db.tables import Run, now
@@ -71,6 +72,5 @@ def ahead_of(store: Store, job: Job, *, has_vials: bool) -> Run | None:
 
 
 def _occupant(session: Session, bench: str) -> Run | None:
-    started = select(Run).where(Run.bench == bench, Run.started_at.is_not(None))
-    run = session.scalar(started.order_by(Run.started_at.desc()).limit(1))
+    run = session.scalar(last_started(bench))
     return run if run and run.status not in FINAL else None

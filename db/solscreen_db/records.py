@@ -5,10 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
-from sqlalchemy import func, select, tuple_
+from sqlalchemy import func, or_, select, tuple_
 from sqlalchemy.orm import Session, joinedload
 
+from solscreen.errors import BadInput
 from solscreen.titration.compound import Compound
+from solscreen.titration.goals import reaches
 from solscreen.titration.result import Result
 from solscreen.titration.status import Source, Status, TemperatureBasis
 from solscreen.titration.verdict import State
@@ -18,6 +20,17 @@ from solscreen_db.store import Store
 from solscreen_db.tables import Bracket, Dose, Run
 
 _RESULT = TypeAdapter(Result)
+_MOST_WORDS = 20
+_TYPED = {
+    "solute": Run.__table__.c.solute_name,
+    "solvent": Run.__table__.c.solvent_name,
+    "vial_id": Run.__table__.c.vial_id,
+}
+_LOWER = {
+    **{name: Run.__table__.c[name] for name in ("status", "source", "bench")},
+    **{name: func.lower(column) for name, column in _TYPED.items()},
+}
+"""Each filter's column in small letters, just as its index has it."""
 
 
 class StepRecord(BaseModel, from_attributes=True):
@@ -50,6 +63,9 @@ class RunSummary(BaseModel):
     bench: str
     vial_id: str | None
     result: Result | None
+    threshold_mg_ml: float | None
+    meets_threshold: bool | None
+    """Null without a threshold, and where the bracket does not settle it."""
     message: str | None
     warning: str | None
     created_at: datetime
@@ -78,8 +94,10 @@ class RunRecord(RunSummary):
 
 
 def read_run(store: Store, id_or_start: str) -> RunRecord:
-    runs.mark_interrupted(store)
-    run_id = runs.find(store, id_or_start).id
+    found = runs.find(store, id_or_start)
+    run_id = found.id
+    if found.status == Status.RUNNING:
+        runs.mark_interrupted(store, id=run_id)
     with store.session() as session:
         run = session.get_one(Run, run_id)
         prompt = runs.open_prompt(session, run)
@@ -100,9 +118,18 @@ def read_run(store: Store, id_or_start: str) -> RunRecord:
 
 
 def list_runs(
-    store: Store, *, limit: int | None = None, after: Run | None = None, **equal: str | None
+    store: Store,
+    *,
+    limit: int | None = None,
+    after: Run | None = None,
+    search: str | None = None,
+    **equal: str | None,
 ) -> Iterator[RunSummary]:
-    """Newest first, read in batches. `equal` names columns to match, whatever the case."""
+    """Newest first, read in batches. Case does not matter.
+
+    `equal` names columns to match. Each word of `search` must be in the solute, the solvent or the
+    vial's id, or start the run's id.
+    """
     runs.mark_interrupted(store)
     query = select(Run).options(joinedload(Run.bracket))
     query = query.order_by(Run.created_at.desc(), Run.id.desc())
@@ -110,22 +137,29 @@ def list_runs(
         query = query.where(tuple_(Run.created_at, Run.id) < (after.created_at, after.id))
     for name, value in equal.items():
         if value is not None:
-            column = getattr(
-                Run, {"solute": "solute_name", "solvent": "solvent_name"}.get(name, name)
-            )
-            query = query.where(func.lower(column) == func.lower(value))
+            query = query.where(_LOWER[name] == func.lower(value))
+    if len(words := (search or "").replace("\0", " ").split()) > _MOST_WORDS:
+        raise BadInput(f"Search for at most {_MOST_WORDS} words.")
+    for word in words:
+        within = (column.icontains(word, autoescape=True) for column in _TYPED.values())
+        query = query.where(or_(*within, Run.id.startswith(word.lower(), autoescape=True)))
     with store.session() as session:
-        for run in session.scalars(query.limit(limit).execution_options(yield_per=500)):
+        for run in session.scalars(query.limit(limit).execution_options(yield_per=100)):
             yield RunSummary(**_summary(run))
 
 
 def _summary(run: Run) -> dict[str, Any]:
-    same_name = RunSummary.model_fields.keys() - {"solute", "solvent", "result"}
-    return {name: getattr(run, name) for name in same_name} | {
+    result = _result(run.bracket) if run.bracket else None
+    threshold = run.protocol.get("threshold_mg_ml")
+    meets = threshold and result and reaches(threshold, result.low_mg_ml, result.high_mg_ml)
+    derived = {
         "solute": run.solute.name,
         "solvent": run.solvent.name,
-        "result": run.bracket and _result(run.bracket),
+        "result": result,
+        "threshold_mg_ml": threshold,
+        "meets_threshold": meets,
     }
+    return {name: getattr(run, name) for name in RunSummary.model_fields.keys() - derived} | derived
 
 
 def _result(bracket: Bracket) -> Result:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import func, select, update
+from sqlalchemy import Select, func, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -45,10 +46,13 @@ def create(store: Store, run: Run, *with_it: Base) -> None:
 
 def find(store: Store, id_or_start: str) -> Run:
     """The run with this id, or the only one whose id starts so."""
-    starts_so = Run.id.startswith(id_or_start.strip().lower(), autoescape=True)
+    start = id_or_start.strip().lower()
+    starts_so = select(Run).where(Run.id.startswith(start, autoescape=True)).limit(2)
     with store.session() as session:
-        found = session.scalars(select(Run).where(starts_so).limit(2)).all()
-    if not found or not id_or_start.strip():
+        if run := session.get(Run, start):  # No index serves a search for the start.
+            return run
+        found = session.scalars(starts_so).all()
+    if not found or not start:
         raise UnknownRun(f"No run has the id {id_or_start!r}. `solscreen results` lists them.")
     if len(found) > 1:
         raise UnknownRun(f"Several runs have ids that start with {id_or_start!r}.")
@@ -94,10 +98,10 @@ def requests_to(store: Store, run_id: str) -> tuple[bool, bool, str | None]:
     return cancel, bool(pause), request
 
 
-def mark_interrupted(store: Store) -> None:
-    """A running run whose lock is free has lost its process."""
+def mark_interrupted(store: Store, **only: str) -> None:
+    """A running run whose lock is free has lost its process. `only` names columns to match."""
     with store.session() as session:
-        running = session.scalars(select(Run.id).filter_by(status=Status.RUNNING)).all()
+        running = session.scalars(select(Run.id).filter_by(status=Status.RUNNING, **only)).all()
     for run_id in running:
         with suppress(Busy), store.locks.run(run_id, wait_s=0), store.session() as session:
             session.execute(
@@ -107,13 +111,16 @@ def mark_interrupted(store: Store) -> None:
             )
 
 
+def last_started(bench: str) -> Select[Any]:
+    """A query for the run that started or resumed on this bench most recently."""
+    started = select(Run).where(Run.bench == bench, Run.started_at.is_not(None))
+    return started.order_by(Run.started_at.desc()).limit(1)
+
+
 def bench_last_used(store: Store, run: Run) -> datetime | None:
     """When another run last did anything on this run's bench."""
-    others = select(Run).where(
-        Run.bench == run.bench, Run.id != run.id, Run.started_at.is_not(None)
-    )
     with store.session() as session:
-        other = session.scalar(others.order_by(Run.started_at.desc()).limit(1))
+        other = session.scalar(last_started(run.bench).where(Run.id != run.id))
         if other is None:
             return None
         dosed = session.scalar(select(func.max(Dose.started_at)).filter_by(run_id=other.id))

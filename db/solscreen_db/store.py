@@ -1,5 +1,6 @@
 """The database, the image store and the locks of one home."""
 
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -29,6 +30,8 @@ class Store:
             self._lock_engine = schema.connect(
                 home.database, isolation_level="AUTOCOMMIT", max_overflow=-1
             )
+        # At exit too: closing is what folds SQLite's log into solscreen.db, which people copy.
+        weakref.finalize(self, self.engine.dispose)
         self.locks = Locks(home.locks, self._lock_engine)
         schema.bring_up_to_date(self.engine, self.locks)
         self._sessions = sessionmaker(self.engine, expire_on_commit=False)

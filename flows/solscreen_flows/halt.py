@@ -1,6 +1,9 @@
 """The ways in which a run is told to stop from outside."""
 
 import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from solscreen.files import write_atomically
@@ -10,6 +13,8 @@ from solscreen_db.bench_links import Request
 from solscreen_db.locks import Busy
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
+
+_AT_EASE_S = 0.2
 
 worker_gone = threading.Event()
 """Set in a process that a worker started, once that worker stops or dies."""
@@ -61,12 +66,26 @@ class Watch:
         self._bench = run.bench
         self._hold = Hold(store.home, run.bench)
         self._cancelled = cancelled or threading.Event()
+        self._ask_at: float | None = None
+
+    @contextmanager
+    def at_ease(self) -> Iterator[None]:
+        """While no pump or arm moves, ask the database less often. The hold is seen as ever."""
+        self._ask_at = time.monotonic()
+        try:
+            yield
+        finally:
+            self._ask_at = None
 
     def __call__(self) -> None:
         if self._hold.is_set:
             raise Held(self._hold.message)
         if worker_gone.is_set():
             raise Held("Its worker stopped.")
+        if self._ask_at is not None:
+            if time.monotonic() < self._ask_at:
+                return
+            self._ask_at = time.monotonic() + _AT_EASE_S
         cancel, pause, request = runs.requests_to(self._store, self._run_id)
         if request == Request.STOP:
             self._hold.set()

@@ -22,6 +22,8 @@ from solscreen_flows.running.execute import Surroundings, execute
 from tests.support.command import ROOT
 from tests.support.gauge import Gauge, GaugedVial
 
+pytestmark = pytest.mark.filterwarnings("ignore:Skipped unsupported reflection")
+
 ARCHIVES = sorted((ROOT / "tests" / "fixtures").glob("home-*.tar.xz"))
 only_sqlite = pytest.mark.parametrize("home", ["sqlite"], indirect=True)
 

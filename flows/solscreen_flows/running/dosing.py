@@ -23,7 +23,7 @@ def give_dose(journal: Journal, pump: Pump, ml: float, watch: Callable[[], None]
     dose = journal.intend_dose(stroke.ml, ml - stroke.ml if stroke.partial else 0.0, stroke.mark)
     delivered_ml = pump.deliver(stroke)
     journal.settle_dose(dose, delivered_ml, by="pump")
-    if delivered_ml == 0:
+    if delivered_ml == 0 and not getattr(pump, "may_decline", False):
         raise DeviceError("The last dose delivered nothing.")
 
 
@@ -44,8 +44,9 @@ def settle_by_operator(journal: Journal, operator: Operator) -> None:
             f"Nobody can tell how much of dose {dose.number} went in, so the run ends with the "
             "bounds from before it."
         )
-    # A person who was asked for this dose may have answered "done" while the run was paused.
-    journal.settle_dose(dose, dose.requested_ml if answer == DONE else float(answer), "operator")
+    # A person who was asked for this dose may have given or declined it while the run was paused.
+    ml = dose.requested_ml if answer == DONE else 0.0 if answer.isalpha() else float(answer)
+    journal.settle_dose(dose, ml, "operator")
 
 
 def _how_much(dose: Dose, before_ml: float) -> Question:

@@ -11,9 +11,11 @@ from solscreen.titration.decide import next_action
 from solscreen.titration.evidence import state_of, weigh
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
+from solscreen.titration.verdict import State
 from solscreen_db.journal import Journal
 from solscreen_db.tables import Frame, Run, now
 from solscreen_flows.attendant import Attendant
+from solscreen_flows.halt import Watch
 from solscreen_flows.running import dosing
 from solscreen_flows.running.desk import Desk
 from solscreen_flows.running.eye import Eye, image_files
@@ -45,13 +47,13 @@ class Loop:
     photographer: Photographer
     desk: Desk
     attendant: Attendant
-    watch: Callable[[], None]
+    watch: Watch
     perform: Perform
     evaporates: bool
     """Whether wall time matters to the vial."""
 
     _conditioned = False
-    _closed_step = 0
+    _closed: tuple[int, int, State] | None = None
 
     def go(self) -> str:
         """Run to the end, and say why it ended."""
@@ -83,7 +85,8 @@ class Loop:
         self.bench.pump.select(self.run.solvent.name)
         if self.run.heated and self.bench.heater:
             self.attendant.doing(f"Heating to {self.run.temperature_c:g} °C")
-            self.bench.heater.heat_to(self.run.temperature_c)
+            with self.watch.at_ease():
+                self.bench.heater.heat_to(self.run.temperature_c)
             if self.journal.history.steps:
                 # Solid may have come out while the vial was cold.
                 self._stir(self.protocol.near_end_wait_s)
@@ -140,10 +143,14 @@ class Loop:
     def _stir(self, seconds: float) -> None:
         self.bench.stirrer.start_stirring()
         self.attendant.doing("Stirring", seconds)
-        self.bench.clock.sleep(seconds)
+        self._wait(seconds)
         self.bench.stirrer.stop_stirring()
         self.attendant.doing("Letting it settle", self.protocol.settle_s)
-        self.bench.clock.sleep(self.protocol.settle_s)
+        self._wait(self.protocol.settle_s)
+
+    def _wait(self, seconds: float) -> None:
+        with self.watch.at_ease():
+            self.bench.clock.sleep(seconds)
 
     def _capture(self, look: Look) -> tuple[Frame, list[bytes]] | None:
         """None if the operator had to step in; the look then starts over."""
@@ -161,10 +168,13 @@ class Loop:
         return frame, photographs
 
     def _close_step(self) -> None:
+        """Again if it changes: the chemist may overrule it when asked for the next dose."""
         steps = self.journal.history.steps
-        if len(steps) > self._closed_step and (state := state_of(weigh(self.protocol, steps))):
+        if not steps or not (state := state_of(weigh(self.protocol, steps))):
+            return
+        if (closed := (len(steps), len(steps[-1].sights), state)) != self._closed:
             self.journal.close_step(state)
-            self._closed_step = len(steps)
+            self._closed = closed
             self.attendant.step_done(len(steps), steps[-1], state)
 
     def _task(
