@@ -12,8 +12,25 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from solscreen.loading import loading
+
 _FLUSH_S = 1
 _LAST_CHANCE_S = 10
+
+# So that the record of task runs keeps up with a simulated titration.
+_IN_BATCHES = {
+    "SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
+    "SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": str(_FLUSH_S),
+    "SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
+}
+# A command's own server keeps flow runs, task runs, logs and artifacts. Automations would build a
+# second app at each start, and events would be most of its work and of its database.
+_ONLY_RECORDING = {
+    "SERVICES_TRIGGERS_ENABLED": "false",
+    "SERVICES_EVENT_PERSISTER_ENABLED": "false",
+    "REGISTER_BLOCKS_ON_START": "false",
+    "MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",  # Or `serve` would take them for registered.
+}
 
 
 def main() -> None:
@@ -28,13 +45,13 @@ def main() -> None:
     print(listener.getsockname()[1], flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
-    # In batches, the record of task runs keeps up with a simulated titration.
-    os.environ.setdefault("PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE", "200")
-    os.environ.setdefault("PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL", str(_FLUSH_S))
-    import uvicorn
-    from prefect.server.api.server import create_app
+    for name, value in (_IN_BATCHES | (_ONLY_RECORDING if kind == "api" else {})).items():
+        os.environ.setdefault(f"PREFECT_SERVER_{name}", value)
+    with loading():
+        import uvicorn
+        from prefect.server.api.server import create_app
 
-    app = create_app(ephemeral=kind == "api", final=True)
+        app = create_app(ephemeral=kind == "api", final=True)
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2))
     serving = threading.Thread(target=server.run, args=([listener],))
     serving.start()

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from solscreen.cli.output import AsJson, duration, print_json
+from solscreen.cli.campaign import is_campaign, show_campaign
+from solscreen.cli.output import AsJson, print_json
 from solscreen.cli.titrate import RunId
 from solscreen.errors import BadInput
+from solscreen.loading import loading
 
 if TYPE_CHECKING:
     from solscreen_db.records import RunSummary
@@ -18,11 +20,16 @@ _TABLE_ROWS = 30
 
 
 def show(run_id: RunId, as_json: AsJson = False) -> None:
-    """Show one run: its steps and its result."""
-    from solscreen.cli.describe import heading, outcome
-    from solscreen.home import Home
-    from solscreen_db.records import read_run
-    from solscreen_db.store import Store
+    """Show one run, with its steps and its result, or one campaign."""
+    if is_campaign(run_id):
+        show_campaign(run_id, as_json)
+        return
+    with loading():
+        from solscreen.cli.describe import heading, outcome
+        from solscreen.home import Home
+        from solscreen.pages.wording import duration
+        from solscreen_db.records import read_run
+        from solscreen_db.store import Store
 
     run = read_run(Store(Home()), run_id)
     if as_json:
@@ -49,10 +56,11 @@ def results(
     """List runs and their results, newest first."""
     if as_json and as_csv:
         raise BadInput("Give --json or --csv, not both.")
-    from solscreen.home import Home
-    from solscreen_db.export import csv_rows
-    from solscreen_db.records import list_runs
-    from solscreen_db.store import Store
+    with loading():
+        from solscreen.home import Home
+        from solscreen_db.export import csv_rows
+        from solscreen_db.records import list_runs
+        from solscreen_db.store import Store
 
     store = Store(Home())
     if as_json:

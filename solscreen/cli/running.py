@@ -1,6 +1,6 @@
 """Runs a flow in this process, or follows it in a server's queue, with the terminal attending."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import typer
 
@@ -10,6 +10,7 @@ from solscreen.cli.terminal import Terminal, interrupt_on_signals
 from solscreen.cli.weighing import with_weighed_mass
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
+from solscreen.loading import loading
 from solscreen.titration.status import FINAL, Status
 from solscreen_db import jobs, runs
 from solscreen_db.locks import Busy, Locks
@@ -36,7 +37,8 @@ def start(request: TitrationRequest) -> tuple[Store, str]:
         bench = choose_bench(load_config(home.config_file), request)
         if bench and not is_remote(home, bench.name):
             request = with_weighed_mass(home, request, terminal)
-        run = plan_run(home, request)
+        with loading():
+            run = plan_run(home, request)
         go = _join_queue if queueing.goes_by_queue(home, run.bench) else _run_here
         return go(home, run, terminal, new=True), run.id
 
@@ -71,13 +73,14 @@ def _run_here(home: Home, run: Run, terminal: Terminal, *, new: bool) -> Store:
     if is_configured(run):
         _check_bench_is_free(home, run, terminal)
     terminal.tell("Loading the model and starting Prefect...")
-    with prefect_api(home) as wait_for_prefect:
-        backend = backend_of(run)
+    with ExitStack() as stack:
+        with loading():  # Prefect's server starts meanwhile, in a process of its own.
+            wait_for_prefect = stack.enter_context(prefect_api(home))
+            backend = backend_of(run)
+            from solscreen_flows.flow import run_flow
         if new:
             check_ready(home, run, backend)
         store = Store(home)
-        from solscreen_flows.flow import run_flow
-
         wait_for_prefect()
         if new:
             runs.create(store, run)

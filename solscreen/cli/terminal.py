@@ -13,8 +13,8 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from solscreen.cli.output import duration
 from solscreen.errors import BadInput, SolscreenError
+from solscreen.pages.wording import duration
 from solscreen.titration.history import Step
 from solscreen.titration.questions import Question
 from solscreen.titration.verdict import State
