@@ -50,6 +50,11 @@ def stored_frame(store: Store, frame_id: int) -> StoredFrame | None:
     return next(iter(_read(store, _judged().where(Frame.id == frame_id))), None)
 
 
+def latest_frame(store: Store, run_id: str) -> StoredFrame | None:
+    query = _judged().where(Frame.run_id == run_id).order_by(Frame.id.desc()).limit(1)
+    return next(iter(_read(store, query)), None)
+
+
 def least_certain(store: Store, run_ids: Sequence[str], limit: int) -> list[StoredFrame]:
     """The usable frames of these runs that nobody has labelled, the most doubtful first."""
     query = _judged().where(

@@ -6,6 +6,10 @@ import time
 from solscreen.titration.history import Step
 from solscreen.titration.questions import Question, Topic
 from solscreen.titration.verdict import State
+from solscreen_db import guidance
+from solscreen_db.store import Store
+
+LEFT_AFTER_S = 1800.0
 
 
 class Attendant:
@@ -48,3 +52,22 @@ class Elsewhere(Attendant):
         time.sleep(wait_s)
         self.at_hand = time.monotonic() < self._deadline
         return None
+
+
+class AtPhone(Elsewhere):
+    """Somebody whose browser shows what the run is doing.
+
+    A run that is left for long lets go of its process, and gets another once it has its answer.
+    """
+
+    def __init__(self, store: Store, run_id: str) -> None:
+        super().__init__()
+        self._store = store
+        self._run_id = run_id
+        self.doing("Getting ready")
+
+    def doing(self, text: str, seconds: float | None = None) -> None:
+        guidance.note_activity(self._store, self._run_id, text, seconds)
+
+    def show(self, question: Question) -> None:
+        self._deadline = time.monotonic() + LEFT_AFTER_S

@@ -7,10 +7,11 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from solscreen.bench.bench import Bench
-from solscreen.bench.config import REPLAY, SIMULATOR, BenchConfig, load_config
+from solscreen.bench.config import PHONE, REPLAY, SIMULATOR, BenchConfig, load_config
 from solscreen.bench.configured import configured_bench
 from solscreen.bench.context import Operator
 from solscreen.bench.replay import replay_bench
+from solscreen.bench.salvage import salvage_benches
 from solscreen.bench.simulator.rig import simulated_bench
 from solscreen.bench.simulator.vial import Sample, Vial
 from solscreen.errors import SolscreenError
@@ -25,6 +26,11 @@ from solscreen_db.tables import Run
 def is_configured(run: Run) -> bool:
     """Whether the run has real or emulated devices, which only one run may use at a time."""
     return run.bench not in (SIMULATOR, REPLAY)
+
+
+def is_built_in_phone(home: Home, bench: str) -> bool:
+    """There each chemist brings their own vial and tools, so runs need not take turns."""
+    return bench == PHONE and PHONE not in salvage_benches(home.config_file)
 
 
 def bench_config(home: Home, run: Run) -> BenchConfig:

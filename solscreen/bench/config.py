@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, NonNegativeInt, model_validator
 
+from solscreen.bench.drivers.phone import Phone, Tablet
 from solscreen.errors import BadInput
 from solscreen.files import read_text
 from solscreen.titration.protocol import Frozen, Protocol
@@ -18,6 +19,9 @@ SIMULATOR = "simulator"
 REPLAY = "replay"
 DRIVERS = "solscreen.drivers"
 PERSON = "person"
+PHONE = "phone"
+"""Names both a driver and the built-in bench that is made of it."""
+TABLET = "tablet"
 
 _ROLE_METHODS = {
     "pump": "deliver",
@@ -64,9 +68,19 @@ class BenchSettings(Frozen):
         return self
 
 
+class _PhoneSettings(Frozen):
+    """What `[phone]` may change of the built-in bench."""
+
+    backend: str = "default"
+    model: Path | None = None
+    protocol: str | None = None
+    room_c: float = 25.0
+
+
 class _File(Frozen):
     default_bench: str | None = None
     benches: dict[str, Table] = Field(default_factory=dict)
+    phone: Table = Field(default_factory=dict)
     protocols: dict[str, Table] = Field(default_factory=dict)
     server: Table = Field(default_factory=dict, repr=False)
 
@@ -86,7 +100,14 @@ class BenchConfig:
     model: Path | None
 
     def by_person(self, *roles: str) -> bool:
-        return any(role in self.devices and self.devices[role].driver == PERSON for role in roles)
+        return self.uses(PERSON, *roles) or self.uses(PHONE, *roles)
+
+    def uses(self, driver: str, *roles: str) -> bool:
+        return any(role in self.devices and self.devices[role].driver == driver for role in roles)
+
+    @property
+    def needs_browser(self) -> bool:
+        return any(device.driver in (PHONE, TABLET) for device in self.devices.values())
 
     @property
     def unattended(self) -> bool:
@@ -102,14 +123,20 @@ class Config:
     protocols: dict[str, Table]
     """Only the keys that the file sets."""
     server: Table = field(default_factory=dict, repr=False)
+    phone: BenchConfig | None = None
+    """The built-in bench, unless one in the file has its name. It is never the only one."""
+
+    @property
+    def with_phone(self) -> dict[str, BenchConfig]:
+        return self.benches | ({PHONE: self.phone} if self.phone else {})
 
     def bench(self, name: str | None) -> BenchConfig:
         """The named bench, or else the default or only one."""
         name = name or self.default_bench
         if name is None and len(self.benches) == 1:
             [name] = self.benches
-        if name in self.benches:
-            return self.benches[name]
+        if name in self.with_phone:
+            return self.with_phone[name]
         if not self.benches:
             raise BadInput(f"{self.path} describes no bench. `solscreen bench init` writes one.")
         fault = f"has no bench {name!r}" if name else "has several benches and no default_bench"
@@ -136,14 +163,18 @@ def parse_config(path: Path, text: str) -> Config:
         file = validated(_File, tomllib.loads(text))
         known = entry_points(group=DRIVERS)
         benches = {name: _bench(path, name, table, known) for name, table in file.benches.items()}
-        config = Config(path, file.default_bench, benches, file.protocols, file.server)
+        if PHONE in benches and file.phone:
+            raise BadInput(f"phone: benches.{PHONE} hides the built-in bench. Rename it.")
+        phone = None if PHONE in benches else _phone_bench(path, file.phone)
+        config = Config(path, file.default_bench, benches, file.protocols, file.server, phone)
         for name, table in file.protocols.items():
             if "recording" in table:
                 raise BadInput(f"protocols.{name}.recording: is not a known key.")
             validated(Protocol, config.protocol(name), f"protocols.{name}.{{}}".format)
-        for name, bench in benches.items():
+        for name, bench in config.with_phone.items():
             if bench.settings.protocol not in (None, "default", *file.protocols):
-                raise BadInput(f"benches.{name}.protocol: there is no such protocol.")
+                key = PHONE if bench is phone else f"benches.{name}"
+                raise BadInput(f"{key}.protocol: there is no such protocol.")
         if file.default_bench not in (None, SIMULATOR, *benches):
             names = ", ".join([*benches, SIMULATOR])
             raise BadInput(f"default_bench: {file.default_bench!r} is none of {names}.")
@@ -171,6 +202,21 @@ def _bench(path: Path, name: str, table: Table, known: EntryPoints) -> BenchConf
         for role in _ROLE_METHODS
         if getattr(settings, role) is not None
     }
+    return _bench_config(path, name, settings, devices)
+
+
+def _phone_bench(path: Path, table: Table) -> BenchConfig:
+    validated(_PhoneSettings, table, "phone.{}".format)
+    roles = ("pump", "hotplate", "camera")
+    settings = validated(BenchSettings, table | {role: {} for role in roles}, "phone.{}".format)
+    devices = dict.fromkeys(roles, DeviceConfig(PHONE, Phone, Phone.Settings()))
+    devices["display"] = DeviceConfig(TABLET, Tablet, Tablet.Settings())
+    return _bench_config(path, PHONE, settings, devices)
+
+
+def _bench_config(
+    path: Path, name: str, settings: BenchSettings, devices: dict[str, DeviceConfig]
+) -> BenchConfig:
     return BenchConfig(
         name, settings, devices, settings.model and path.parent / settings.model.expanduser()
     )

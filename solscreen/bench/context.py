@@ -16,6 +16,15 @@ class Operator(Protocol):
     def tell(self, text: str) -> None: ...
 
 
+class Guide(Operator, Protocol):
+    """A run's operator, who may turn a chore down. Both of these then raise `Declined`."""
+
+    def offer(self, question: Question) -> str: ...
+
+    def upload(self, question: Question) -> bytes:
+        """The photograph that is sent in answer."""
+
+
 @dataclass(frozen=True)
 class Context:
     name: str

@@ -18,6 +18,10 @@ class ReflexStop(DeviceError):
     """The arm halted itself. Only an operator may clear that."""
 
 
+class Declined(Exception):
+    """The person did not do the chore: they ended the run, or judged the vial by eye."""
+
+
 class Device(Protocol):
     def check(self) -> str:
         """Talk to the device, moving nothing, and describe it in a line."""

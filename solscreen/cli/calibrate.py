@@ -14,6 +14,7 @@ from solscreen.titration.verdict import Box
 
 if TYPE_CHECKING:
     from solscreen.bench.config import BenchConfig
+    from solscreen.home import Home
     from solscreen.vision.backend import Pixels
     from solscreen.vision.datasets import DataSet
     from solscreen.vision.default.calibration import Calibration
@@ -36,6 +37,10 @@ def calibrate(
     runs: Annotated[
         bool, typer.Option("--runs", help="Instead, the corrected runs whose ids follow.")
     ] = False,
+    corrections: Annotated[
+        bool,
+        typer.Option("--corrections", help="Instead, every run of the bench that has one."),
+    ] = False,
     bench: Annotated[
         str | None, typer.Option(help="The bench that took them, and that will use the model.")
     ] = None,
@@ -49,9 +54,9 @@ def calibrate(
     """Adapt the default backend to one rig, from about five photographs of each class."""
     if ids and not runs:
         raise BadInput(f"{ids[0]} needs --clear or --solid before it.")
-    if (clear or solid) if runs else not (clear and solid):
-        raise BadInput("Give both --clear and --solid, or else --runs ID...")
-    from solscreen.bench.config import load_config
+    if bool(clear or solid) + runs + corrections != 1 or bool(clear) != bool(solid):
+        raise BadInput("Give both --clear and --solid, or else --runs ID... or --corrections.")
+    from solscreen.bench.config import PHONE, load_config
     from solscreen.cli.score_text import warn
     from solscreen.home import Home
     from solscreen.vision.evaluation import caveats
@@ -60,6 +65,8 @@ def calibrate(
 
     home = Home()
     config = load_config(home.config_file)
+    if corrections and not (out or bench or config.benches):
+        bench = PHONE
     if not (out or bench or config.benches):
         raise BadInput("No bench is configured, so say where the model goes, with --out.")
     rig = config.bench(bench) if bench or not out else None
@@ -67,6 +74,9 @@ def calibrate(
     again = (
         not out and (folder / CARD).is_file() and b'"calibration"' in (folder / CARD).read_bytes()
     )
+
+    if corrections:
+        ids, runs = _corrected_runs(home, rig), True
 
     with ExitStack() as stack:
         draft = stack.enter_context(draft_of(folder, overwrite=overwrite or again))
@@ -105,6 +115,19 @@ def _from_files(clear: list[Path], solid: list[Path]) -> "DataSet":
             examples += [Example(file, label, "calibration", place=str(file)) for file in files]
     check_photographs(examples)
     return DataSet(examples, "files")
+
+
+def _corrected_runs(home: "Home", rig: "BenchConfig | None") -> list[str]:
+    from solscreen_db.corrections import corrected_runs
+    from solscreen_db.store import Store
+
+    source = Source.SIMULATED if rig and rig.settings.emulated else Source.MEASURED
+    if ids := corrected_runs(Store(home), rig.name if rig else None, source):
+        return ids
+    raise BadInput(
+        f"No {source} run{f' on {rig.name}' if rig else ''} has a correction. Label some "
+        "photographs on the server's Review page, or with `solscreen correct`."
+    )
 
 
 def _check_runs(data: "DataSet", rig: "BenchConfig | None") -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from solscreen.cli.output import AsJson, duration, print_json
+from solscreen.cli.output import AsJson, print_json
 from solscreen.cli.titrate import ModelPath, RunId
 from solscreen.errors import BadInput
 
@@ -31,6 +31,7 @@ def correct(
     from solscreen.cli.describe import heading
     from solscreen.cli.score_text import columns
     from solscreen.home import Home
+    from solscreen.pages.wording import duration
     from solscreen.vision.datasets import label_named
     from solscreen_db import corrections
     from solscreen_db.records import read_run

@@ -8,11 +8,13 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from solscreen.pages import wording
+from solscreen.pages import goal_wording, wording
 from solscreen.titration.result import FLAG_MEANINGS, Result
 from solscreen.titration.units import span
 
-_STYLE = Path(__file__).with_name("style.css").read_text("utf-8")
+_STYLE = "".join(
+    file.read_text("utf-8") for file in sorted(Path(__file__).parent.glob("*.css"), reverse=True)
+)
 _SCRIPT = Path(__file__).with_name("script.js").read_text("utf-8")
 
 
@@ -65,4 +67,5 @@ _ENVIRONMENT.globals |= {
     "REPORT_POLICY": REPORT_POLICY,
     "FLAG_MEANINGS": FLAG_MEANINGS,
     "wording": wording,
+    "goal_wording": goal_wording,
 }

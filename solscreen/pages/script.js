@@ -9,6 +9,7 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 let shown = stateOf(main());
 let sending = false;
+let pressing = false; // A button that is replaced under a finger would lose its tap.
 let turn = 0; // A reply is dropped if a later request has gone out meanwhile.
 let deadline = null;
 
@@ -72,7 +73,7 @@ function tick() {
 async function refresh() {
   if (sending || document.hidden || !main().dataset.poll) return;
   const page = await load(location.href, {}, 10000);
-  if (!page) return;
+  if (!page || pressing) return;
   if (stateOf(page.querySelector("main")) !== shown) show(page);
   else setClock(page);
 }
@@ -135,6 +136,10 @@ document.addEventListener("click", (event) => {
     navigator.wakeLock?.request("screen").catch(() => {}); // Only over HTTPS.
   }
 });
+
+for (const type of ["pointerdown", "pointerup", "pointercancel", "blur"]) {
+  addEventListener(type, () => (pressing = type === "pointerdown"));
+}
 
 document.addEventListener("visibilitychange", refresh);
 addEventListener("pageshow", (event) => event.persisted && refresh());

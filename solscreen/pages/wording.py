@@ -64,10 +64,11 @@ def evidence(result: Result) -> str:
 
 
 def allowances(protocol: Protocol, result: Result) -> str:
+    lag_percent = getattr(result, "lag_percent", None) or protocol.slow_dissolution_percent
     allowed = [
         f"{protocol.dosing_error_percent:g}% in dosing",
         f"{protocol.weighing_error_mg:g} mg in weighing",
         result.low_mg_ml and f"{protocol.faintest_solid_mg:g} mg of unseen solid",
-        result.high_mg_ml and f"{protocol.slow_dissolution_percent:g}% for slow dissolution",
+        result.high_mg_ml and f"{lag_percent:.3g}% for slow dissolution",
     ]
     return f"The bounds allow for {', '.join(part for part in allowed if part)}."

@@ -11,6 +11,9 @@ from solscreen.server import benches, campaigns, events, images, madsci, titrati
 from solscreen.server.errors import Refusal, documented, handle_errors
 from solscreen.server.guard import Guard
 from solscreen.server.hub import Hub
+from solscreen.server.web import devices, guide, live, results, starting
+
+PAGES = [module.router for module in (devices, live, starting, guide, results)]
 
 
 def create_app(hub: Hub) -> FastAPI:
@@ -23,6 +26,7 @@ def create_app(hub: Hub) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.hub = hub
+    app.state.guesses = devices.Guesses()
     app.add_middleware(Guard, hub=hub)
     handle_errors(app)
     in_the_document = Depends(HTTPBearer(auto_error=False))  # `Guard` is what checks it.
@@ -30,6 +34,8 @@ def create_app(hub: Hub) -> FastAPI:
         responses = documented(401, 413, 422, 503)
         app.include_router(module.router, dependencies=[in_the_document], responses=responses)
     app.include_router(madsci.router)
+    for router in PAGES:
+        app.include_router(router, include_in_schema=False)
 
     @app.get("/healthz", responses=documented(503))
     def health() -> dict[str, str]:

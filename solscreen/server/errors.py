@@ -9,14 +9,17 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
 
 from solscreen.errors import BadInput, SolscreenError
+from solscreen.server.web.responses import local_path, page
 from solscreen_db.locks import Busy
 from solscreen_db.runs import NotWaiting
 from solscreen_flows.request import TitrationRequest
 
 _KINDS = {
     401: ("unauthorized", "The token is missing or wrong."),
+    403: ("forbidden", "A paired browser may not do this."),
     404: ("not_found", "There is no such run, bench or image."),
     405: ("wrong_method", "The address does not take this method."),
     409: ("conflict", "The run or bench is not in a state for this."),
@@ -53,6 +56,27 @@ def error_response(
     return Response(body, status, extra | dict(headers or {}), "application/json")
 
 
+def is_page(path: str) -> bool:
+    return not path.startswith(("/v1/", "/madsci/", "/healthz", "/openapi.json"))
+
+
+def response_to(request: HTTPConnection, error: Exception) -> Response:
+    """A page for a browser, and JSON for a program."""
+    refusal, path = refusal_of(error), request.scope["path"]
+    status = refusal.status_code
+    if not is_page(path) or "text/html" not in request.headers.get("accept", ""):
+        headers = getattr(error, "headers", None)
+        return error_response(status, refusal.detail, refusal.fields, headers)
+    if status == 401:
+        then = local_path(path) if request.scope["method"] == "GET" else "/"
+        return page("pair.html", status, code=None, then=then)
+    message = refusal.detail.encode(errors="replace").decode()
+    came_from = request.headers.get("referer", "").partition("://")[2].partition("/")[2]
+    return page(
+        "error.html", status, code=status, message=message, back=local_path(f"/{came_from}")
+    )
+
+
 def refusal_of(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
@@ -71,9 +95,7 @@ def refusal_of(error: Exception) -> Refusal:
 
 def handle_errors(app: FastAPI) -> None:
     async def respond(request: Request, error: Exception) -> Response:
-        refusal = refusal_of(error)
-        headers = getattr(error, "headers", None)
-        return error_response(refusal.status_code, refusal.detail, refusal.fields, headers)
+        return response_to(request, error)
 
     for kind in (HTTPException, RequestValidationError, SolscreenError, OSError, Exception):
         app.add_exception_handler(kind, respond)

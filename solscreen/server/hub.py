@@ -8,13 +8,14 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from solscreen.bench.config import REPLAY, SIMULATOR, load_config
+from solscreen.bench.config import PHONE, REPLAY, SIMULATOR, load_config
 from solscreen.server.errors import Refusal
 from solscreen_db import runs
 from solscreen_db.runs import UnknownRun
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
 from solscreen_flows.serving.credentials import Credentials, load_credentials
+from solscreen_flows.serving.pairing import Pairings
 from solscreen_flows.serving.queueing import queued_benches
 from solscreen_flows.serving.server_settings import ServerSettings, server_settings
 
@@ -27,8 +28,15 @@ class Hub:
     benches: Sequence[str]
     queued_benches: Sequence[str]
     """Those that need no person at a terminal."""
+    browser_benches: Sequence[str]
+    """Those of them that need a phone or a tablet, the built-in one first."""
+    has_built_in_phone: bool
     stopping: threading.Event
     ready: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def pairings(self) -> Pairings:
+        return Pairings(self.store, self.credentials)
 
     def run(self, run_id: str) -> Run:
         """By its whole id: a program never means the start of one."""
@@ -48,10 +56,13 @@ class Hub:
 
 def open_hub(store: Store, stopping: threading.Event) -> Hub:
     config = load_config(store.home.config_file)
-    benches = [*config.benches, SIMULATOR, REPLAY]
+    benches = [*config.with_phone, SIMULATOR, REPLAY]
     credentials = load_credentials(store.home)
     settings = server_settings(config)
-    return Hub(store, settings, credentials, benches, queued_benches(config), stopping)
+    queued = queued_benches(config)
+    led = [name for name, bench in config.with_phone.items() if bench.needs_browser]
+    led = sorted((name for name in led if name in queued), key=lambda name: name != PHONE)
+    return Hub(store, settings, credentials, benches, queued, led, bool(config.phone), stopping)
 
 
 async def _hub(request: Request) -> Hub:

@@ -41,6 +41,8 @@ def _benches(home: Home, asked: Sequence[str]) -> list[str]:
     for bench in benches:
         if needs_terminal(bench):
             raise BadInput(f"The bench {bench.name} needs a person: use it from a terminal.")
+        if bench is config.phone:
+            raise BadInput(f"The bench {bench.name} is the server's own, and has no other worker.")
         if is_remote(home, bench.name):
             raise BadInput(
                 f"{config.path} lists {bench.name} in server.remote_benches, which is only for "

@@ -1,8 +1,8 @@
 """`serve`: the hook, Prefect's server and this computer's workers, started and stopped together."""
 
-import ipaddress
 import logging
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,10 +10,18 @@ from contextlib import ExitStack, contextmanager, suppress
 import httpx
 import uvicorn
 
+from solscreen.bench.config import PHONE
 from solscreen.compounds import identify_solvent
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
 from solscreen.server import webhooks
+from solscreen.server.addresses import (
+    EVERYWHERE,
+    is_local,
+    is_loopback,
+    network_addresses,
+    print_invitation,
+)
 from solscreen.server.app import create_app
 from solscreen.server.hub import Hub, open_hub
 from solscreen_db.announcement import announce
@@ -24,15 +32,24 @@ from solscreen_flows.prefect_server import listen
 from solscreen_flows.prefect_setup import OwnServer
 
 _STRONG_TOKEN = 16
+_LOOPBACK = "127.0.0.1"
 
 log = logging.getLogger(__name__)
 
 
 def serve(
-    home: Home, host: str, port: int, prefect_ports: Sequence[int], stopping: threading.Event
+    home: Home,
+    host: str | None,
+    port: int,
+    prefect_ports: Sequence[int],
+    stopping: threading.Event,
+    for_phones: bool = False,
 ) -> None:
+    """`for_phones` opens the hook to the network, but not Prefect, unless `host` does."""
+    hook_host, host = host or ("0.0.0.0" if for_phones else _LOOPBACK), host or _LOOPBACK
     store = Store(home)
     hub = open_hub(store, stopping)
+    public_host = _host_for_phones(hub, hook_host) if for_phones else hook_host
     remote = hub.settings.remote_benches
     if remote and not store.is_shared:
         raise BadInput("server.remote_benches needs PostgreSQL: set SOLSCREEN_DATABASE_URL.")
@@ -41,15 +58,16 @@ def serve(
     joined = joined and str(httpx.URL(joined).copy_with(userinfo=b""))
     if joined and not hub.settings.allow_open_prefect:
         _refuse_open_prefect(joined)
+    from solscreen_flows.campaigns.serving import keep_conducting
     from solscreen_flows.serving import worker
 
     with ExitStack() as stack:
         stack.enter_context(store.locks.hold("serve", busy="This database has a server already."))
         stack.enter_context(worker.claim(store, here))
-        port = stack.enter_context(_hook(hub, host, port))
-        url = (hub.settings.url or _address(host, port)).rstrip("/")
+        port = stack.enter_context(_hook(hub, hook_host, port))
+        url = (hub.settings.url or _address(public_host, port)).rstrip("/")
         announce(store, url, hub.credentials.preview_key, hub.settings.work_pool)
-        _warn_of_openings(hub, host)
+        _warn_of_openings(hub, hook_host)
         log.info("Starting Prefect...")
         _in_background(identify_solvent, "water", 25)  # The first look-up takes seconds.
         own = None
@@ -63,6 +81,7 @@ def serve(
             )
             ui = _address(host, own.port)
         stack.callback(_in_background(_keep_up, hub, own).join)
+        stack.callback(_in_background(keep_conducting, store, stopping).join)
         stack.callback(stopping.set)
         _in_background(webhooks.keep_delivering, hub)
 
@@ -70,9 +89,33 @@ def serve(
             hub.ready.set()
             benches = [*here, *(f"{bench} (remote)" for bench in remote)]
             print(f"Hook:     {url}\nPrefect:  {ui}\nBenches:  {', '.join(benches)}", flush=True)
+            if for_phones or sys.stdout.isatty():  # A code has no place in a service's log.
+                print_invitation(url, hub.pairings.new_code())
+            log.info("`solscreen pair` lets in another browser; add --open for this computer's.")
             log.info("`solscreen credentials` prints the token and the password. Ctrl-C stops.")
 
-        worker.work(store, hub.settings.work_pool, here, stopping, on_ready)
+        at_once = {PHONE: hub.settings.phone_runs} if hub.has_built_in_phone else {}
+        worker.work(store, hub.settings.work_pool, here, stopping, on_ready, at_once)
+
+
+def _host_for_phones(hub: Hub, host: str) -> str:
+    """A number, since phones seldom know computers by name."""
+    if not hub.browser_benches:
+        raise BadInput(
+            f"{hub.store.home.config_file} has a bench named {PHONE}, which hides the built-in "
+            f'one. Rename it, or change its "person" drivers to "{PHONE}".'
+        )
+    if hub.settings.url and not is_local(hub.settings.url):
+        return host
+    if is_loopback(host):
+        raise BadInput(f"No phone can reach {host}. Leave out --host.")
+    if host not in EVERYWHERE:
+        return host
+    if not (addresses := network_addresses()):
+        raise SolscreenError("This computer is on no network, so no phone can reach it.")
+    if others := ", ".join(addresses[1:]):
+        log.info("If phones cannot reach %s, give --host with one of: %s.", addresses[0], others)
+    return addresses[0]
 
 
 @contextmanager
@@ -118,8 +161,8 @@ def _keep_up(hub: Hub, prefect: OwnServer | None) -> None:
 def _warn_of_openings(hub: Hub, host: str) -> None:
     if len(hub.credentials.token) < _STRONG_TOKEN:
         log.warning("Warning: a token of under %d characters can be guessed.", _STRONG_TOKEN)
-    if not _is_loopback(host):
-        log.warning("Warning: on plain HTTP, others on this network can read the token in transit.")
+    if not is_loopback(host):
+        log.warning("Warning: on plain HTTP, others on this network can read what is sent.")
 
 
 def _refuse_open_prefect(url: str) -> None:
@@ -133,14 +176,8 @@ def _refuse_open_prefect(url: str) -> None:
             )
 
 
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
-
-
 def _address(host: str, port: int) -> str:
-    name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    name = socket.gethostname() if host in EVERYWHERE else host
     return str(httpx.URL(scheme="http", host=name, port=port))
 
 

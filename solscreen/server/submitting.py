@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
 from solscreen.bench.config import load_config
 from solscreen.errors import BadInput
@@ -46,8 +46,8 @@ class Submission(TitrationRequest):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _no_booleans(cls, value: Any) -> Any:
-        if isinstance(value, bool):
+    def _no_booleans(cls, value: Any, about: ValidationInfo) -> Any:
+        if isinstance(value, bool) and about.field_name != "usp_class":
             raise ValueError("must not be true or false")
         return value
 

@@ -3,12 +3,14 @@
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Form, Header, Query, Response, UploadFile
 from pydantic import BaseModel, Field
 
+from solscreen.bench.drivers.phone import PHOTOGRAPH
 from solscreen.errors import BadInput
 from solscreen.server.errors import Refusal, documented
 from solscreen.server.hub import Hub, TheHub
+from solscreen.server.photographs import keep_photograph
 from solscreen.server.submitting import Submission, check_has_queue, submit
 from solscreen.titration.protocol import Frozen
 from solscreen.titration.status import FINAL, Source, Status
@@ -100,15 +102,22 @@ def resume_titration(hub: TheHub, run_id: str) -> RunRecord:
 @router.post("/{run_id}/answer", responses=documented(409))
 def answer_question(hub: TheHub, run_id: str, answer: Answer) -> RunRecord:
     """Answer the run's `question`; the run then goes on."""
-    run = hub.run(run_id)
     try:
-        runs.answer(hub.store, run_id, answer.answer, number=answer.number)
+        pass_on_answer(hub, run_id, answer.answer, answer.number)
     except runs.NotWaiting:
         raise
     except BadInput as error:
         raise Refusal(422, f"answer: {error}", ["answer"]) from error
-    if run.bench in hub.queued_benches and not jobs.of(hub.store, run_id):
-        queueing.resume(hub.store, run_id)  # It began in a terminal, which may have gone.
+    return read_run(hub.store, run_id)
+
+
+@router.post("/{run_id}/photograph", responses=documented(409))
+def send_photograph(
+    hub: TheHub, run_id: str, number: Annotated[int, Form()], image: UploadFile
+) -> RunRecord:
+    """Answer a `question` whose first choice is `photograph`, as a paired phone does."""
+    keep_photograph(hub.store, hub.run(run_id).id, number, image.file)
+    pass_on_answer(hub, run_id, PHOTOGRAPH, number)
     return read_run(hub.store, run_id)
 
 
@@ -120,6 +129,13 @@ def get_webhook(hub: TheHub, run_id: str) -> WebhookState:
         if webhook := session.get(Webhook, run_id):
             return WebhookState.model_validate(webhook)
     raise Refusal(404, f"Run {run_id} has no webhook.")
+
+
+def pass_on_answer(hub: Hub, run_id: str, typed: str, number: int) -> None:
+    run = hub.run(run_id)
+    runs.answer(hub.store, run_id, typed, number=number)
+    if run.bench in hub.queued_benches and not jobs.of(hub.store, run_id):
+        queueing.resume(hub.store, run_id)  # It began in a terminal, which may have gone.
 
 
 def _resume(hub: Hub, run: Run) -> None:

@@ -36,8 +36,8 @@ class Queue:
         self.settle()
         return run_id
 
-    def settle(self, busy=False):
-        self.reconciler.reconcile(busy=busy)
+    def settle(self, busy=None):
+        self.reconciler.reconcile(busy=[jobs.of(self.store, busy).flow_run_id] if busy else [])
 
     def put(self, run_id, state):
         self.lab.set_state(read_run(self.store, run_id).model_dump(), state, force=True)
@@ -66,7 +66,7 @@ def test_a_flow_run_left_pending_does_not_block_the_queue(queue):
     first, _ = queue.add(), queue.add()
     assert queue.offered() == [first]
     queue.put(first, "PENDING")
-    queue.settle(busy=True)
+    queue.settle(busy=first)
     assert queue.offered() == []
     queue.settle()
     assert queue.offered() == [first]

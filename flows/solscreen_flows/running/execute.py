@@ -15,7 +15,14 @@ from solscreen_db.store import Store
 from solscreen_db.tables import Run, now
 from solscreen_flows.attendant import Attendant
 from solscreen_flows.benches import backend_of as backend_of
-from solscreen_flows.benches import bench_config, bench_model, is_configured, open_bench
+from solscreen_flows.benches import (
+    bench_config,
+    bench_model,
+    is_built_in_phone,
+    is_configured,
+    open_bench,
+)
+from solscreen_flows.benchwork.sharing import sole_use
 from solscreen_flows.halt import Cancelled, Halt, Held, Watch
 from solscreen_flows.running.desk import Desk, NoOperator
 from solscreen_flows.running.dosing import VolumeUnknown, settle_by_pump
@@ -43,8 +50,8 @@ def execute(store: Store, run_id: str, surroundings: Surroundings) -> None:
         run = runs.find(store, run_id)
         if run.status in FINAL:
             return
-        if is_configured(run):
-            locks.enter_context(store.locks.bench(run.bench))
+        if is_configured(run) and not is_built_in_phone(store.home, run.bench):
+            locks.enter_context(sole_use(store.home, store.locks, run.bench))
         _Attempt(store, run, surroundings).make()
 
 
@@ -84,6 +91,9 @@ class _Attempt:
             store.home, run, len(journal.history.steps), desk, self._check_while_running
         )
         self._watch()
+        # A plate's heater may have gone off during the wait, and a cold vial says nothing.
+        by_plate = run.heated and bench.heater is not None and bench.heater.sensor != "person"
+        desk.takes_word = protocol.by_hand and not by_plate
         backend = self._backend()
         eye = Eye(store, backend)
         photographer = Photographer(bench, desk, eye.needs_backgrounds, protocol.by_hand)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from solscreen.bench.bench import Bench
-from solscreen.bench.devices import DeviceError, ReflexStop
+from solscreen.bench.devices import Declined, DeviceError, ReflexStop
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
 from solscreen_flows.running.desk import Desk
 
@@ -26,6 +26,8 @@ class Photographer:
                     self.bench.arm.recover()
                 self.bench.arm.move_to_view(view)  # Once only: something may be in its way.
             return self._photograph()
+        except Declined:
+            pass
         except ReflexStop as error:
             self._clear(error)
         except DeviceError as error:

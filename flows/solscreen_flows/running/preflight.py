@@ -15,12 +15,14 @@ from solscreen.titration.verdict import State, Verdict
 from solscreen.vision.backend import AnyBackend
 from solscreen_db import runs
 from solscreen_db.journal import Journal
+from solscreen_db.locks import Locks
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
 from solscreen_flows.attendant import Attendant
-from solscreen_flows.benches import backend_of, bench_config, is_configured
+from solscreen_flows.benches import backend_of, bench_config, is_built_in_phone, is_configured
 from solscreen_flows.benchwork.proof import needs_proof, read_proof, view_of
-from solscreen_flows.benchwork.upkeep import at_bench, vial_moved_at
+from solscreen_flows.benchwork.sharing import vial_moved_at
+from solscreen_flows.benchwork.upkeep import at_bench
 from solscreen_flows.running import dosing
 from solscreen_flows.running.desk import Desk
 from solscreen_flows.running.eye import Eye
@@ -42,6 +44,7 @@ def check_ready(home: Home, run: Run, backend: AnyBackend | None = None) -> None
     if not is_configured(run) or run.started_at:
         return
     config = bench_config(home, run)
+    _check_server(home, config)
     with at_bench(home, config) as bench:
         try:
             _check_devices(run, bench, dosed=False)
@@ -52,6 +55,14 @@ def check_ready(home: Home, run: Run, backend: AnyBackend | None = None) -> None
             raise BadInput(str(error)) from error
     if needs_proof(config):
         _check_proof(home, config, run, backend or backend_of(run))
+
+
+def _check_server(home: Home, config: BenchConfig) -> None:
+    if config.needs_browser and not Locks(home.locks).is_held(f"worker-{config.name}"):
+        raise BadInput(
+            f"The bench {config.name} works through a browser. Start `solscreen serve --phone`, "
+            "and go on from its pages."
+        )
 
 
 def _check_devices(run: Run, bench: Bench, dosed: bool) -> None:
@@ -89,6 +100,7 @@ class Preflight:
         history, config = self.journal.history, bench_config(self.store.home, self.run)
         if history.stopped:
             return
+        _check_server(self.store.home, config)
         # First, since the pump may be switched off while a question waits.
         dosing.settle_by_pump(self.journal, self.bench.pump)
         self.bench.stirrer.stop_stirring()  # A process that was killed may have left it on.
@@ -108,15 +120,19 @@ class Preflight:
         """A vial id or a yes is good only until something else uses the bench."""
         run = self.run
         word_at = self.journal.vial_confirmed_at or (run.created_at if run.vial_id else None)
+        if is_built_in_phone(self.store.home, run.bench):
+            return word_at is not None
         uses = [runs.bench_last_used(self.store, run), vial_moved_at(self.store.home, run.bench)]
         return word_at is not None and all(used_at <= word_at for used_at in uses if used_at)
 
     def _vial_question(self) -> str:
         run = self.run
         if self.journal.last_activity is None:
+            place = "at hand" if is_built_in_phone(self.store.home, run.bench) else None
             return (
                 f"Is a fresh vial that holds {self.protocol.capacity_ml:g} mL, with "
-                f"{run.mass_mg:g} mg of {run.solute.name} and a stir bar, in place on {run.bench}?"
+                f"{run.mass_mg:g} mg of {run.solute.name} and a stir bar, "
+                f"{place or f'in place on {run.bench}'}?"
             )
         return (
             f"{run.bench} has been used for something else since. Is this run's vial, with "

@@ -40,6 +40,15 @@ class Credentials:
         """The key as Standard Webhooks libraries take it."""
         return f"whsec_{base64.b64encode(self.webhook_key).decode()}"
 
+    @property
+    def cookie_name(self) -> str:
+        """Browsers share cookies between ports, so two servers on one computer need two names."""
+        return f"solscreen_{self._derive('cookie').hex()[:8]}"
+
+    def digest(self, secret: str) -> str:
+        """How a browser's secret is stored. A new token therefore unpairs them all."""
+        return hmac.digest(self._derive("pairing"), secret.encode(), hashlib.sha256).hex()
+
     def _derive(self, purpose: str) -> bytes:
         return hmac.digest(self.token.encode(), purpose.encode(), hashlib.sha256)
 

@@ -8,6 +8,7 @@ import threading
 import time
 
 from solscreen.home import Home
+from solscreen.loading import loading
 from solscreen_db.locks import Locks
 from solscreen_flows.halt import worker_gone
 from solscreen_flows.prefect_setup import configure_prefect, sending_last_events
@@ -28,6 +29,10 @@ def main() -> None:
     # With this, the engine imports our flow and fetches nothing.
     os.environ["PREFECT__FLOW_ENTRYPOINT"] = ENTRYPOINT
     configure_prefect(Home())
+    with loading():
+        import prefect.flow_engine  # noqa: F401
+
+        import solscreen_flows.flow  # noqa: F401
     with sending_last_events():
         runpy.run_module("prefect.engine", run_name="__main__")
 

@@ -2,25 +2,25 @@
 
 from contextlib import suppress
 
-from solscreen.bench.config import REPLAY, SIMULATOR, BenchConfig, Config
+from solscreen.bench.config import PERSON, REPLAY, SIMULATOR, BenchConfig, Config
 from solscreen.home import Home
 from solscreen.titration.status import FINAL, Status
 from solscreen_db import jobs, runs
 from solscreen_db.locks import Busy, Locks
 from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
-from solscreen_flows.benches import is_configured
+from solscreen_flows.benches import is_built_in_phone, is_configured
 from solscreen_flows.serving import holding
 from solscreen_flows.serving.server_settings import is_remote
 
 
 def needs_terminal(bench: BenchConfig) -> bool:
-    return bench.by_person("pump", "hotplate", "camera", "arm", "display")
+    return bench.uses(PERSON, "pump", "hotplate", "camera", "arm", "display")
 
 
 def queued_benches(config: Config) -> list[str]:
     """Those that can have a queue."""
-    automatic = [name for name, bench in config.benches.items() if not needs_terminal(bench)]
+    automatic = [name for name, bench in config.with_phone.items() if not needs_terminal(bench)]
     return [*automatic, SIMULATOR, REPLAY]
 
 
@@ -34,6 +34,8 @@ def obstacle(store: Store, job: Job) -> str | None:
     bench = job.run.bench
     if holding.is_held(store, bench):
         return f"The bench {bench} is held by an emergency stop until it is reset."
+    if is_built_in_phone(store.home, bench):
+        return None
     if ahead := jobs.ahead_of(store, job, has_vials=is_configured(job.run)):
         if ahead.status in (Status.QUEUED, Status.RUNNING):
             return f"Run {ahead.id} goes first."

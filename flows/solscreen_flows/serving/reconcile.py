@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from uuid import UUID
 
@@ -21,6 +22,7 @@ from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
 from solscreen_flows import control
 from solscreen_flows.artifacts import ending_of, tags_of, title_of
+from solscreen_flows.benches import is_built_in_phone
 from solscreen_flows.serving import holding, queueing
 from solscreen_flows.serving.job import ENTRYPOINT
 
@@ -42,10 +44,10 @@ class Reconciler:
         self._bench = bench
         self._restarts: Counter[str] = Counter()
         with _deploying:
-            self._deployment_id = _deploy(client, pool, bench)
+            self._deployment_id = _deploy(client, store, pool, bench)
 
-    def reconcile(self, *, busy: bool) -> None:
-        """`busy` if the worker has a process, which may be starting or ending its flow run."""
+    def reconcile(self, *, busy: Collection[str]) -> None:
+        """`busy` are the flow runs that have a process, which may be just starting or ending."""
         runs.mark_interrupted(self._store)
         open_jobs = jobs.open_on(self._store, self._bench)
         flow_runs = self._read([job.flow_run_id for job in open_jobs if job.flow_run_id])
@@ -57,10 +59,10 @@ class Reconciler:
                 control.cancel(self._store, job.run_id, wait_s=0)
             elif state and state.is_paused() and job.in_flight:
                 queueing.pause(self._store, job.run_id, wait_s=0)
-            if not busy or state is None or state.is_scheduled():
+            if job.flow_run_id not in busy or state is None or state.is_scheduled():
                 self._settle(job.run_id, flow_run)
         for stray in flow_runs.values():
-            if not busy:
+            if str(stray.id) not in busy:
                 self._dismiss(stray)
 
     def _read(self, ids: list[str]) -> dict[str, FlowRun]:
@@ -157,14 +159,15 @@ class Reconciler:
         self._client.set_flow_run_state(flow_run.id, state, force=True)
 
 
-def _deploy(client: SyncPrefectClient, pool: str, bench: str) -> UUID:
+def _deploy(client: SyncPrefectClient, store: Store, pool: str, bench: str) -> UUID:
     template = ProcessWorker.get_default_base_job_template()
     with suppress(ObjectAlreadyExists):
         client.create_work_pool(
             WorkPoolCreate(name=pool, type=WORKER_TYPE, base_job_template=template)
         )
     with suppress(ObjectAlreadyExists):
-        client.create_work_queue(bench, concurrency_limit=1, work_pool_name=pool)
+        limit = None if is_built_in_phone(store.home, bench) else 1
+        client.create_work_queue(bench, concurrency_limit=limit, work_pool_name=pool)
     return client.create_deployment(
         client.create_flow_from_name("titration"),
         name=f"{pool}-{bench}",

@@ -1,13 +1,16 @@
 """A queued run's turn at its bench, in the process that a worker has started for it."""
 
 import threading
+from contextlib import suppress
 from dataclasses import replace
 
+from solscreen.errors import SolscreenError
 from solscreen.titration.status import Status
 from solscreen_db import jobs, runs
 from solscreen_db.store import Store
-from solscreen_flows.attendant import Attendant, Elsewhere
-from solscreen_flows.benches import is_configured
+from solscreen_db.tables import Run
+from solscreen_flows.attendant import AtPhone, Attendant, Elsewhere
+from solscreen_flows.benches import bench_config, is_configured
 from solscreen_flows.halt import worker_gone
 from solscreen_flows.running.execute import Surroundings, execute
 from solscreen_flows.serving import queueing
@@ -24,8 +27,7 @@ def is_due(store: Store, run_id: str) -> bool:
 
 def take_turn(store: Store, run_id: str, surroundings: Surroundings) -> None:
     run = runs.find(store, run_id)
-    # Nobody can put a simulated vial right, so there a question pauses the run at once.
-    attendant = Elsewhere(run.protocol["operator_wait_s"]) if is_configured(run) else Attendant()
+    attendant = _attendant(store, run)
     surroundings = replace(surroundings, attendant=attendant)
     jobs.change(store, run_id, in_flight=True)
     at_work.set()
@@ -41,6 +43,15 @@ def take_turn(store: Store, run_id: str, surroundings: Surroundings) -> None:
     # A signal skips this, so the run goes on when its worker can start it again.
     if not worker_gone.is_set():
         jobs.change(store, run_id, in_flight=False)
+
+
+def _attendant(store: Store, run: Run) -> Attendant:
+    if not is_configured(run):
+        return Attendant()  # Nobody can put a simulated vial right, so a question pauses the run.
+    with suppress(SolscreenError):  # The run will record a fault in the configuration.
+        if not (bench := bench_config(store.home, run)).unattended and bench.needs_browser:
+            return AtPhone(store, run.id)
+    return Elsewhere(run.protocol["operator_wait_s"])
 
 
 def _waits(store: Store, run_id: str) -> bool:

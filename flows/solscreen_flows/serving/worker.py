@@ -9,7 +9,7 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -51,15 +51,22 @@ def work(
     benches: Sequence[str],
     stopping: threading.Event,
     on_ready: Callable[[], None],
+    at_once: Mapping[str, int] | None = None,
 ) -> None:
-    """Until `stopping` is set; a run is then interrupted with its bench safe. Needs `claim`."""
+    """Until `stopping` is set; a run is then interrupted with its bench safe. Needs `claim`.
+
+    A bench has one run at a time, unless `at_once` names it.
+    """
     if store.is_shared:
         for bench in benches:
             arguments = (store, bench, stopping)
             threading.Thread(target=steward.keep_watch, args=arguments, daemon=True).start()
     # Each process that a worker starts watches this lock, and stops when it comes free.
     lifeline = f"lifeline-{secrets.token_hex(6)}"
-    queues = [_Queue(store, pool, bench, lifeline, stopping) for bench in benches]
+    queues = [
+        _Queue(store, pool, bench, (at_once or {}).get(bench, 1), lifeline, stopping)
+        for bench in benches
+    ]
     held = Locks(store.home.locks).hold(lifeline, busy="")
     asyncio.run(_serve_all(queues, held, stopping, on_ready))
     (store.home.locks / f"{lifeline}.lock").unlink(missing_ok=True)
@@ -102,11 +109,18 @@ class _Worker(ProcessWorker):
 
 class _Queue:
     def __init__(
-        self, store: Store, pool: str, bench: str, lifeline: str, stopping: threading.Event
+        self,
+        store: Store,
+        pool: str,
+        bench: str,
+        at_once: int,
+        lifeline: str,
+        stopping: threading.Event,
     ) -> None:
         self._store = store
         self._pool = pool
         self._bench = bench
+        self._at_once = at_once
         self._lifeline = lifeline
         self._stopping = stopping
         self._reconciler: Reconciler | None = None
@@ -117,7 +131,9 @@ class _Queue:
 
     async def serve(self) -> None:
         name = f"{self._bench} on {socket.gethostname()}"
-        worker = _Worker(self._pool, [self._bench], name, create_pool_if_not_found=False, limit=1)
+        worker = _Worker(
+            self._pool, [self._bench], name, create_pool_if_not_found=False, limit=self._at_once
+        )
         worker.lifeline = self._lifeline
         try:
             async with worker:
@@ -143,7 +159,7 @@ class _Queue:
         return _TICK_S
 
     async def _turn(self, worker: _Worker) -> None:
-        busy = worker.limiter.borrowed_tokens > 0
+        busy = {str(flow_run_id) for flow_run_id in worker.limiter.statistics().borrowers}
         if not await asyncio.to_thread(self._reconcile, busy):
             return
         if time.monotonic() - self._beat_at >= _HEARTBEAT_S:
@@ -153,14 +169,16 @@ class _Queue:
         offered = await worker.client.get_scheduled_flow_runs_for_work_pool(
             self._pool, [self._bench]
         )
-        if offered and not busy and await asyncio.to_thread(self._admits, offered[0].flow_run):
+        has_room = len(busy) < self._at_once
+        if offered and has_room and await asyncio.to_thread(self._admits, offered[0].flow_run):
             await worker.get_and_submit_flow_runs()
 
-    def _reconcile(self, busy: bool) -> bool:
+    def _reconcile(self, busy: set[str]) -> bool:
         """False if there was no call to trouble Prefect."""
         open_jobs = jobs.open_on(self._store, self._bench)
         seen = (busy, [(j.run_id, j.run.status, j.run.cancel_requested) for j in open_jobs])
-        may_start = not busy and any(job.run.status == Status.QUEUED for job in open_jobs)
+        queued = any(job.run.status == Status.QUEUED for job in open_jobs)
+        may_start = queued and len(busy) < self._at_once
         every_s = 2 * _TICK_S if may_start else _ASK_PREFECT_EVERY_S
         if seen == self._seen and time.monotonic() - self._asked_at < every_s:
             return False

@@ -41,8 +41,7 @@ class Person:
             f"Add {stroke.ml:g} mL of {self._solvent}. Then press Enter, or type the volume that "
             "really went in."
         )
-        # The cap catches a volume typed in µL.
-        answer = self._ask(Question(Topic.DOSE, text, (DONE,), "mL", most=5 * stroke.ml + 5))
+        answer = self._ask(self._dose_question(text, stroke))
         return stroke.ml if answer == DONE else float(answer)
 
     def delivered(self, stroke: Stroke) -> None:
@@ -93,6 +92,10 @@ class Person:
 
     def show(self, background: Background) -> None:
         self._chore(f"Show the {background} background under the flask, moving nothing.")
+
+    def _dose_question(self, text: str, stroke: Stroke) -> Question:
+        # The cap catches a volume typed in µL.
+        return Question(Topic.DOSE, text, (DONE,), "mL", most=5 * stroke.ml + 5)
 
     def _chore(self, text: str) -> None:
         self._ask(Question(Topic.CHORE, f"{text} Then press Enter.", (DONE,)))

@@ -1,0 +1,131 @@
+"""The guided run: one address, which always shows what is to be done now."""
+
+import math
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response, UploadFile
+
+from solscreen.errors import BadInput
+from solscreen.server import titrations
+from solscreen.server.errors import Refusal
+from solscreen.server.hub import Hub, TheHub
+from solscreen.server.web.responses import page, see_other
+from solscreen.server.web.screens import Screen, screen_of
+from solscreen.server.web.starting import may_refine
+from solscreen.titration.protocol import Protocol
+from solscreen.titration.questions import STOP, Question, Topic
+from solscreen_db import guidance
+from solscreen_db.runs import NotWaiting
+
+router = APIRouter(prefix="/runs/{run_id}")
+
+Number = Annotated[int, Form(ge=0, lt=2**31)]
+
+_STALE = "That screen was out of date, so nothing was recorded from it. This is where the run is."
+
+
+@router.get("/guide")
+def guide(hub: TheHub, run_id: str) -> Response:
+    return _guide(hub, _screen(hub, run_id))
+
+
+@router.post("/answer")
+def answer(
+    hub: TheHub, run_id: str, number: Number, answer: Annotated[str, Form()] = ""
+) -> Response:
+    """The number ties it to one prompt, so a repeat can never answer the next."""
+    screen = _answerable(hub, run_id)
+    try:
+        if screen.run.question and screen.run.question.number == number:
+            _check_dose(screen, answer)
+        titrations.pass_on_answer(hub, run_id, answer, number)
+    except NotWaiting:
+        if not _says_the_same(answer, guidance.answer_to(hub.store, run_id, number)):
+            return _guide(hub, _screen(hub, run_id), 409, notice=_STALE)
+    except BadInput as error:
+        return _guide(hub, screen, 422, error=f"Nothing was recorded. {error}", typed=answer)
+    return see_other(f"/runs/{run_id}/guide")
+
+
+@router.post("/photograph")
+def photograph(hub: TheHub, run_id: str, number: Number, image: UploadFile) -> Response:
+    try:
+        titrations.send_photograph(hub, run_id, number, image)
+    except NotWaiting:
+        return _guide(hub, _screen(hub, run_id), 409, notice=_STALE)
+    except Refusal as refusal:
+        return _guide(hub, _screen(hub, run_id), refusal.status_code, error=refusal.detail)
+    return see_other(f"/runs/{run_id}/guide")
+
+
+@router.post("/end")
+def end(hub: TheHub, run_id: str) -> Response:
+    """With the bounds so far: by the run's own question if it offers that, else by cancelling."""
+    question = _screen(hub, run_id).run.question
+    try:
+        if not question or STOP not in question.choices:
+            raise NotWaiting
+        titrations.pass_on_answer(hub, run_id, STOP, question.number)
+    except NotWaiting:
+        titrations.cancel_titration(hub, run_id)
+    return see_other(f"/runs/{run_id}/guide")
+
+
+@router.post("/resume")
+def resume(hub: TheHub, run_id: str) -> Response:
+    if _answerable(hub, run_id).kind == "paused":
+        titrations.resume_titration(hub, run_id)
+    return see_other(f"/runs/{run_id}/guide")
+
+
+@router.get("/tablet")
+def tablet(hub: TheHub, run_id: str) -> Response:
+    return page("tablet.html", screen=_screen(hub, run_id))
+
+
+@router.post("/tablet")
+def confirm_background(hub: TheHub, run_id: str, number: Number) -> Response:
+    screen = _screen(hub, run_id)
+    if screen.kind == "tablet" and screen.background:
+        with suppress(NotWaiting):
+            titrations.pass_on_answer(hub, run_id, screen.background, number)
+    return see_other(f"/runs/{run_id}/tablet")
+
+
+def _screen(hub: Hub, run_id: str) -> Screen:
+    return screen_of(hub, hub.run(run_id).id)
+
+
+def _answerable(hub: Hub, run_id: str) -> Screen:
+    """A terminal's chores are not shown twice, and some of them take a path on this computer."""
+    if (screen := _screen(hub, run_id)).kind == "terminal":
+        raise Refusal(409, "This run is led from a terminal. Answer it there.")
+    return screen
+
+
+def _check_dose(screen: Screen, typed: str) -> None:
+    """An empty field would otherwise mean Enter, and 0 would only ask again."""
+    if not typed.strip():
+        raise BadInput("The field was empty.")
+    if screen.kind == "dose" and _volume(typed) == 0:
+        raise BadInput("If nothing went in, add the dose now.")
+
+
+def _says_the_same(typed: str, stored: str | None) -> bool:
+    return stored is not None and stored in (typed, repr(_volume(typed)))
+
+
+def _volume(typed: str) -> float | None:
+    with suppress(BadInput):
+        return float(Question(Topic.DOSE, "", unit="mL", most=math.inf).read(typed))
+    return None
+
+
+def _guide(
+    hub: Hub, screen: Screen, status: int = 200, typed: str | None = None, **said: str
+) -> Response:
+    protocol = Protocol.model_validate(screen.run.protocol)
+    refinable = screen.kind == "ended" and may_refine(hub, screen.run)
+    values = {"screen": screen, "protocol": protocol, "typed": typed, "may_refine": refinable}
+    return page("guide.html", status, **values, **said)

@@ -1,0 +1,115 @@
+"""The list of runs, each run's page and report, and reviewing their photographs."""
+
+from typing import Annotated, Literal
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Form, Path, Query, Response
+
+from solscreen.pages.pictures import View, picture
+from solscreen.pages.run_page import run_report, run_values
+from solscreen.server.errors import Refusal
+from solscreen.server.hub import Hub, TheHub
+from solscreen.server.web.responses import download, page, see_other
+from solscreen.server.web.starting import may_refine
+from solscreen.titration.status import Source, Status
+from solscreen_db import corrections
+from solscreen_db.corrections import StoredFrame
+from solscreen_db.records import list_runs
+
+router = APIRouter()
+
+PAGE = 50
+RUNS_IN_REVIEW = 100
+"""The queue looks this far back at a time, so that its cost does not grow with the database."""
+
+_FRAMES_IN_REVIEW = 12
+
+FrameId = Annotated[int, Path(ge=0, lt=2**31)]
+Label = Literal["dissolved", "undissolved", "cloudy", "particles", "none"]
+
+
+@router.get("/runs")
+def list_results(
+    hub: TheHub,
+    q: Annotated[str, Query(max_length=200, pattern=r"^[^\x00]*$")] = "",
+    status: Status | Literal[""] = "",
+    source: Source | Literal[""] = "",
+    after: str = "",
+) -> Response:
+    filters = {"status": status or None, "source": source or None}
+    start = hub.run(after) if after else None
+    found = list(list_runs(hub.store, limit=PAGE + 1, after=start, search=q, **filters))
+    asked = {"q": q, "status": status, "source": source}
+    older = urlencode(asked | {"after": found[PAGE - 1].id}) if len(found) > PAGE else None
+    return page(
+        "results.html",
+        section="Results",
+        runs=found[:PAGE],
+        older=older,
+        asked=asked,
+        choices={"status": list(Status), "source": list(Source)},
+    )
+
+
+@router.get("/runs/{run_id}")
+def show_run(hub: TheHub, run_id: str) -> Response:
+    values = run_values(hub.store, hub.run(run_id).id, _picture_url)
+    return page("run.html", section="Results", may_refine=may_refine(hub, values["run"]), **values)
+
+
+@router.get("/runs/{run_id}/report")
+def download_report(hub: TheHub, run_id: str) -> Response:
+    return download(run_report(hub.store, hub.run(run_id).id), f"solscreen-{run_id}.html")
+
+
+@router.get("/review")
+def review(
+    hub: TheHub, source: Source | None = None, after: str = "", last: int | None = None
+) -> Response:
+    """One source at a time. `last` is the frame that was just labelled, which can be undone."""
+    store, start = hub.store, hub.run(after) if after else None
+    present = [each for each in Source if list(list_runs(store, limit=1, source=each))]
+    if source is None:
+        ranked = (Source.MEASURED, Source.REPLAYED, Source.SIMULATED)
+        source = next((each for each in ranked if each in present), Source.MEASURED)
+    found = list(list_runs(store, limit=RUNS_IN_REVIEW + 1, after=start, source=source))
+    runs = {run.id: run for run in found[:RUNS_IN_REVIEW]}
+    return page(
+        "review.html",
+        section="Review",
+        source=source,
+        sources=present,
+        runs=runs,
+        frames=corrections.least_certain(store, list(runs), _FRAMES_IN_REVIEW),
+        here=f"/review?{urlencode({'source': source, 'after': after})}",
+        older=found[RUNS_IN_REVIEW - 1].id if len(found) > RUNS_IN_REVIEW else None,
+        last=corrections.stored_frame(store, last) if last and 0 < last < 2**31 else None,
+    )
+
+
+@router.post("/frames/{frame_id}/label")
+def label_frame(
+    hub: TheHub,
+    frame_id: FrameId,
+    label: Annotated[Label, Form()],
+    back: Annotated[str, Form()] = "",
+) -> Response:
+    frame = _frame(hub, frame_id)
+    corrections.label_frame(hub.store, frame.id, label)
+    return see_other(back or f"/runs/{frame.run_id}")
+
+
+@router.get("/frames/{frame_id}/{view}.jpg")
+def show_frame(hub: TheHub, frame_id: FrameId, view: View) -> Response:
+    headers = {"Cache-Control": "private, max-age=3600", "X-Content-Type-Options": "nosniff"}
+    return Response(picture(_frame(hub, frame_id), view), 200, headers, "image/jpeg")
+
+
+def _frame(hub: Hub, frame_id: int) -> StoredFrame:
+    if frame := corrections.stored_frame(hub.store, frame_id):
+        return frame
+    raise Refusal(404, "There is no such photograph.")
+
+
+def _picture_url(frame: StoredFrame, view: View) -> str:
+    return f"/frames/{frame.id}/{view}.jpg"

@@ -1,0 +1,121 @@
+"""Which screen a run's stored state calls for. A browser keeps no state of its own."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+from solscreen.bench.config import PHONE
+from solscreen.bench.devices import Background
+from solscreen.bench.drivers.phone import PHOTOGRAPH, STIRRING
+from solscreen.server.hub import Hub
+from solscreen.titration.questions import DONE, Topic
+from solscreen.titration.status import FINAL, Status
+from solscreen.vision.registry import needs_backgrounds
+from solscreen_db import guidance, jobs
+from solscreen_db.corrections import StoredFrame, latest_frame
+from solscreen_db.records import RunRecord, read_run
+from solscreen_db.tables import now
+from solscreen_flows.serving import holding, queueing
+
+Kind = Literal[
+    "ended",
+    "paused",
+    "terminal",
+    "busy",
+    "countdown",
+    "dose",
+    "dose_in_doubt",
+    "stir",
+    "tablet",
+    "photograph",
+    "end_point",
+    "question",
+]
+
+_BY_FIRST_CHOICE: dict[str, Kind] = {
+    STIRRING: "stir",
+    PHOTOGRAPH: "photograph",
+    **dict.fromkeys(get_args(Background), "tablet"),
+}
+
+
+@dataclass(frozen=True)
+class Screen:
+    kind: Kind
+    run: RunRecord
+    frame: StoredFrame | None
+    """The latest photograph."""
+    held: bool = False
+    doing: str | None = None
+    seconds: float | None = None
+    left_s: float | None = None
+    dose_ml: float | None = None
+    background: str | None = None
+    """What the tablet is to show, if the run has one."""
+
+    @property
+    def volume_ml(self) -> float:
+        return self.run.steps[-1].volume_ml if self.run.steps else 0.0
+
+    @property
+    def is_retake(self) -> bool:
+        return self.frame is not None and self.frame.step == len(self.run.steps)
+
+    @property
+    def state(self) -> str:
+        """While this stays the same, a page is left alone, with whatever is being typed in it."""
+        number = self.run.question and self.run.question.number
+        return f"{self.kind} {number} {self.doing} {self.held} {self.background}"
+
+
+def screen_of(hub: Hub, run_id: str) -> Screen:
+    store = hub.store
+    run, frame = read_run(store, run_id), latest_frame(store, run_id)
+    if run.status in FINAL:
+        return Screen("ended", run, frame)
+    if run.bench not in hub.queued_benches:
+        return Screen("terminal", run, frame)
+    screen = Screen("busy", run, frame, background=_background(hub, run))
+    if run.status == Status.INTERRUPTED and not run.will_resume:
+        return Screen("paused", run, frame, holding.is_held(store, run.bench))
+    if run.question:
+        return replace(screen, kind=_asking(run), dose_ml=guidance.open_dose_ml(store, run.id))
+    if run.status == Status.QUEUED or run.will_resume:
+        return replace(screen, doing=_delay(hub, run))
+    activity = guidance.activity_of(store, run.id)
+    if activity and activity.seconds and run.status == Status.RUNNING:
+        left_s = max(0.0, activity.seconds - (now() - activity.began_at).total_seconds())
+        return replace(
+            screen, kind="countdown", doing=activity.text, seconds=activity.seconds, left_s=left_s
+        )
+    judging = activity and activity.text.endswith("classify")
+    return replace(screen, doing="Judging the photograph") if judging else screen
+
+
+def _asking(run: RunRecord) -> Kind:
+    assert run.question
+    topic, choices = run.question.topic, run.question.choices
+    if topic == Topic.DOSE:
+        return "dose" if DONE in choices else "dose_in_doubt"
+    if topic == Topic.CHORE and choices:
+        return _BY_FIRST_CHOICE.get(choices[0], "question")
+    return "end_point" if topic == Topic.END_POINT else "question"
+
+
+def _delay(hub: Hub, run: RunRecord) -> str:
+    job = jobs.of(hub.store, run.id)
+    if job and (obstacle := queueing.obstacle(hub.store, job)):
+        return obstacle
+    if run.bench == PHONE and hub.has_built_in_phone:
+        others = [job.run for job in jobs.open_on(hub.store, PHONE) if job.in_flight]
+        if sum(other.id != run.id for other in others) >= hub.settings.phone_runs:
+            return "Waiting for another phone's run to end"
+    return "Getting ready"
+
+
+def _background(hub: Hub, run: RunRecord) -> str | None:
+    """The checked one stays until its photograph is in."""
+    if run.bench not in hub.browser_benches or not needs_backgrounds(run.backend):
+        return None
+    prompts = guidance.latest_prompts(hub.store, run.id, 5)
+    chore = next((prompt for prompt in prompts if PHOTOGRAPH not in prompt.choices), None)
+    return "checked" if chore and "checked" in chore.choices else "white"

@@ -1,0 +1,26 @@
+import pytest
+
+from solscreen_flows.running import desk
+from tests.web.site import Chemist, Site, config
+
+
+@pytest.fixture
+def toml():
+    return config()
+
+
+@pytest.fixture
+def site(store, toml, monkeypatch):
+    monkeypatch.setattr(desk, "_POLL_S", 0.02)
+    with Site(store, toml) as site:
+        yield site
+
+
+@pytest.fixture
+def browser(site):
+    return site.paired()
+
+
+@pytest.fixture
+def start(site, browser):
+    return lambda **form: Chemist(browser, site.store, site.work, **form)
