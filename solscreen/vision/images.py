@@ -1,12 +1,14 @@
 """From the bytes that a camera or phone saved to upright RGB pixels."""
 
 import io
+import math
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from solscreen.errors import BadInput
 from solscreen.vision.backend import Pixels
@@ -17,6 +19,8 @@ MAX_BYTES = 500_000_000
 WORKING_PIXELS = 13_000_000
 """Larger photographs are shrunk to this or less before a backend sees them."""
 
+_BAND_ROWS = 256
+_ORIENTATION = ExifTags.Base.Orientation
 _SUFFIXES = {
     "JPEG": ".jpg",
     "PNG": ".png",
@@ -40,6 +44,10 @@ class Photo:
     width: int
     height: int
     """The upright size as saved, which is larger than that of `pixels` if they were shrunk."""
+
+    @property
+    def scale(self) -> float:
+        return self.pixels.shape[1] / self.width
 
 
 def decode(data: bytes) -> Pixels:
@@ -83,24 +91,42 @@ def _upright(image: Image.Image) -> Photo:
     longer, shorter = max(image.size), min(image.size)
     shrink = _shrink_factor(image)
     image.draft("RGB", (max(1, image.width // shrink), max(1, image.height // shrink)))
-    ImageOps.exif_transpose(image, in_place=True)
-    width, height = (longer, shorter) if image.width > image.height else (shorter, longer)
-    image = _eight_bit(image)
-    return Photo(np.array(_opaque(image.reduce(_shrink_factor(image)))), width, height)
+    image.load()
+    small = _shrunk(image)
+    small.getexif()[_ORIENTATION] = image.getexif().get(_ORIENTATION, 1)
+    image.close()
+    ImageOps.exif_transpose(small, in_place=True)
+    width, height = (longer, shorter) if small.width > small.height else (shorter, longer)
+    return Photo(np.array(small), width, height)
 
 
 def _shrink_factor(image: Image.Image) -> int:
-    return int(np.ceil(np.sqrt(image.width * image.height / WORKING_PIXELS)))
+    return math.ceil(math.sqrt(image.width * image.height / WORKING_PIXELS))
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I") or image.mode == "F":
+def _shrunk(image: Image.Image) -> Image.Image:
+    """In RGB. A band at a time, since each step would otherwise copy the whole photograph."""
+    shrink = _shrink_factor(image)
+
+    def bands() -> Iterator[Image.Image]:
+        rows = _BAND_ROWS * shrink
+        for top in range(0, image.height, rows):
+            yield image.crop((0, top, image.width, min(image.height, top + rows)))
+
+    deep = image.mode.startswith("I") or image.mode == "F"
+    brightest = max(float(np.asarray(band).max()) for band in bands()) if deep else None
+    small = Image.new("RGB", (math.ceil(image.width / shrink), math.ceil(image.height / shrink)))
+    for number, band in enumerate(bands()):
+        small.paste(_opaque(_eight_bit(band, brightest).reduce(shrink)), (0, number * _BAND_ROWS))
+    return small
+
+
+def _eight_bit(image: Image.Image, brightest: float | None) -> Image.Image:
+    if brightest is not None:
         # Pillow would clip deep greys at 255. Cameras fill 10, 12, 14 or 16 of the bits.
-        levels = np.asarray(image)
-        top = float(levels.max())
-        full = next((n for n in (1, 255, 1023, 4095, 16383, 65535) if top <= n), top)
-        scaled = np.multiply(levels, 255 / full, dtype=np.float32)
-        return Image.fromarray(scaled.clip(0, 255, out=scaled).astype(np.uint8))
+        full = next((n for n in (1, 255, 1023, 4095, 16383, 65535) if brightest <= n), brightest)
+        scaled = np.multiply(np.asarray(image), 255 / full, dtype=np.float32)
+        return Image.fromarray(scaled.clip(0, 255).astype(np.uint8))
     mode = "RGBA" if image.has_transparency_data else "RGB"
     return image if image.mode in (mode, "L") else image.convert(mode)
 

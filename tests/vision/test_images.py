@@ -4,9 +4,10 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from solscreen.titration.verdict import State, Verdict
+from solscreen.vision import images
 from solscreen.vision.images import UnreadableImage, decode, read_photo, suffix_of
 from solscreen.vision.judging import judge_image
 
@@ -64,6 +65,31 @@ def test_exif_rotation_is_applied(kind):
     photo = read_photo(saved(on_its_side, kind, exif=exif.tobytes()))
     assert_is_scene(photo.pixels)
     assert (photo.width, photo.height) == (96, 64)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_shrinking_in_bands_equals_shrinking_at_once(monkeypatch, orientation):
+    monkeypatch.setattr(images, "WORKING_PIXELS", 10_000)
+    exif = Image.Exif()
+    exif[274] = orientation
+    noise = np.random.default_rng(0).integers(0, 255, (1800, 30, 3), np.uint8)
+    data = saved(Image.fromarray(noise), "PNG", exif=exif.tobytes())
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+    photo = read_photo(data)
+    assert np.array_equal(photo.pixels, upright.reduce(3))
+    assert (photo.width, photo.height) == upright.size
+
+
+def test_a_deep_grey_has_one_scale_from_top_to_bottom():
+    deep = np.full((600, 8), 200, np.uint16)
+    deep[-1] = 4095
+    assert decode(saved(Image.fromarray(deep), "PNG"))[[0, -2, -1], 0, 0].tolist() == [12, 12, 255]
+
+
+def test_a_transparent_palette_colour_is_black():
+    image = Image.fromarray(scene()).quantize(2)
+    data = saved(image, "PNG", transparency=image.getpixel((0, 0)))
+    assert decode(data)[[0, -1], 0, 0].tolist() == [0, 100]
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "HEIF"])
