@@ -18,9 +18,9 @@ from solscreen.files import write_atomically
 from solscreen.titration.verdict import State
 from solscreen.vision.datasets import read_examples
 from solscreen.vision.default.fitting.recipe import Fitting, Recipe
-from solscreen.vision.default.scores import score
 from solscreen.vision.evaluation import cross_validate
 from solscreen.vision.examples import Example
+from solscreen.vision.tally import tally
 
 
 def held_out_states(backend: str, examples: Sequence[Example], bfloat16: bool) -> list[str]:
@@ -49,7 +49,7 @@ def other_backends(data: Path, cache: Path, bfloat16: bool) -> Iterator[str]:
             )
         judged = list(zip(examples, json.loads(kept.read_bytes()), strict=True))
         for rig in [*sorted({example.rig for example in examples}), "all"]:
-            own = score(
+            own = tally(
                 (e.label == "dissolved", State(s)) for e, s in judged if rig in (e.rig, "all")
             )
             yield (

@@ -20,6 +20,7 @@ from typing import Any
 import torch
 
 from solscreen.files import write_atomically
+from solscreen.vision.boxes import overlap
 from solscreen.vision.datasets import read_examples
 from solscreen.vision.examples import Example, fingerprint
 from solscreen.vision.folds import group_folds
@@ -28,7 +29,7 @@ from solscreen.vision.solis.backend import SURELY_CLEAR, SURELY_SOLID
 from solscreen.vision.solis.classifier import DISSOLVED
 from solscreen.vision.solis.classifier_training import Learner
 from solscreen.vision.solis.crops import cut_vial
-from solscreen.vision.solis.detector import Design, Detector, overlap
+from solscreen.vision.solis.detector import Design, Detector
 from solscreen.vision.solis.detector_training import fit_detector
 from solscreen.vision.solis.samples import Sample, read_samples
 from solscreen.vision.solis.scores import FOUND_IOU, classifier_scores

@@ -5,7 +5,7 @@ import numpy as np
 from solscreen.titration.verdict import State
 from solscreen.vision.default.calibration import adapt, sample_of, state_of
 from solscreen.vision.default.fitting.examples import in_parallel
-from solscreen.vision.default.scores import score
+from solscreen.vision.tally import tally
 
 DRAWS = 20
 EACH = 5
@@ -40,8 +40,8 @@ def mean_shares(base, photos, samples):
     for _ in range(DRAWS):
         chosen, tested = draw(photos, rng)
         heads = adapt(base, [samples[n] for n in chosen if not isinstance(samples[n], str)])
-        before = score((photos[n].clear, at_first[n]) for n in tested)
-        after = score((photos[n].clear, state(heads, n)) for n in tested)
+        before = tally((photos[n].clear, at_first[n]) for n in tested)
+        after = tally((photos[n].clear, state(heads, n)) for n in tested)
         results.append(
             [scores.falsely_dissolved / scores.solid for scores in (before, after)]
             + [scores.right / len(tested) for scores in (before, after)]

@@ -30,8 +30,8 @@ from solscreen.rendering.scene import bench_scene
 from solscreen.titration.verdict import State
 from solscreen.vision.datasets import read_examples
 from solscreen.vision.default.backend import load
-from solscreen.vision.default.scores import score
 from solscreen.vision.images import decode
+from solscreen.vision.tally import tally
 
 ENVIRONMENT = user_cache_path("solscreen-peer", appauthor=False)
 RECORDED_RIG = "crops"
@@ -111,7 +111,7 @@ def report_verdicts(outcomes):
     print("\n| Judged by | Rig | Falsely dissolved | Falsely undissolved | Undecided |")
     print("|---|---|---|---|---|")
     for (judge, rig), pairs in sorted(outcomes.items()):
-        scores = score(pairs)
+        scores = tally(pairs)
         print(
             f"| {judge} | {rig} | {scores.falsely_dissolved} of {scores.solid} "
             f"| {scores.falsely_undissolved} of {scores.clear} | {scores.undecided} |"

@@ -15,12 +15,12 @@ from vision_calibration import report_calibration
 
 from solscreen.tables import read_table
 from solscreen.titration.verdict import State
+from solscreen.vision.boxes import overlap
 from solscreen.vision.datasets import read_examples
 from solscreen.vision.default.fitting.examples import in_parallel
 from solscreen.vision.default.fitting.recipe import Fitting, Recipe, save
-from solscreen.vision.default.locator import overlap
-from solscreen.vision.default.scores import score
 from solscreen.vision.images import decode
+from solscreen.vision.tally import tally
 
 
 def tinted(pixels, box):
@@ -60,7 +60,7 @@ def report_verdicts(title, fitting, verdicts):
     print("|---|---|---|---|---|---|")
     photos = fitting.photographs
     for rig, indices in (indices_by(fitting.examples, "rig") | {"all": list(verdicts)}).items():
-        scores = score((photos[n].clear, verdicts[n].state) for n in indices)
+        scores = tally((photos[n].clear, verdicts[n].state) for n in indices)
         unusable = sum(verdicts[n].state is State.UNUSABLE for n in indices)
         found = sum(overlap(verdicts[n].box or (0, 0, 0, 0), photos[n].box) >= 0.5 for n in indices)
         unsure = scores.undecided - unusable
@@ -94,7 +94,7 @@ def report_changes(fitting, backends, verdicts):
         pairs = [{state, verdicts[n].state} for n, state in states.items()]
         same = sum(len(pair) == 1 for pair in pairs)
         turned = pairs.count({State.DISSOLVED, State.UNDISSOLVED})
-        false = score((fitting.photographs[n].clear, states[n]) for n in indices).falsely_dissolved
+        false = tally((fitting.photographs[n].clear, states[n]) for n in indices).falsely_dissolved
         print(f"| {name} | {same} | {len(pairs) - same - turned} | {turned} | {false} |")
 
 

@@ -51,7 +51,6 @@ Count = Annotated[
 def labelled_data(
     given: list[str] | None,
     backend: str,
-    *,
     runs: bool,
     all_runs: bool,
     simulated: bool = False,

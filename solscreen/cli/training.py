@@ -59,15 +59,8 @@ def train(
 
     with (
         draft_of(out, overwrite=overwrite) as draft,
-        labelled_data(
-            data,
-            backend,
-            runs=runs,
-            all_runs=all_runs,
-            simulated=simulated,
-            count=count,
-            seed=2 * seed,  # `evaluate` takes the odd seeds, so it renders other scenes.
-        ) as labelled,
+        # `evaluate` takes the odd seeds, so it renders other scenes.
+        labelled_data(data, backend, runs, all_runs, simulated, count, 2 * seed) as labelled,
     ):
         typer.echo(data_in_words(labelled), err=True)
         trained = train_model(
@@ -122,15 +115,7 @@ def evaluate(
     from solscreen.vision.scores import mistakes, score, score_each
 
     with (
-        labelled_data(
-            data,
-            backend,
-            runs=runs,
-            all_runs=all_runs,
-            simulated=simulated,
-            count=count,
-            seed=2 * seed + 1,
-        ) as labelled,
+        labelled_data(data, backend, runs, all_runs, simulated, count, 2 * seed + 1) as labelled,
         redirect_stdout(sys.stderr),  # Whatever a trainer prints is progress.
     ):
         print(data_in_words(labelled))

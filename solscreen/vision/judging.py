@@ -5,7 +5,8 @@ from dataclasses import replace
 from solscreen.errors import BadInput
 from solscreen.titration.verdict import Box, Verdict, unusable
 from solscreen.vision.backend import AnyBackend, PairBackend
-from solscreen.vision.images import UnreadableImage, read_photo
+from solscreen.vision.images import read_photo
+from solscreen.vision.region import rows_and_columns
 
 
 def judge_image(
@@ -20,14 +21,9 @@ def judge_image(
     try:
         photo = read_photo(data)
         second = None if checked is None else read_photo(checked)
-    except UnreadableImage as error:
+        part = rows, columns = rows_and_columns(photo, region)
+    except BadInput as error:
         return unusable(str(error))
-    region = region or (0, 0, photo.width, photo.height)
-    if region[2] > photo.width or region[3] > photo.height:
-        return unusable(f"the region lies outside this {photo.width} × {photo.height} image")
-    scale = photo.pixels.shape[1] / photo.width
-    left, top, right, bottom = (round(edge * scale) for edge in region)
-    part = (slice(top, bottom), slice(left, right))
     if not isinstance(backend, PairBackend):
         verdict = backend.judge(photo.pixels[part], follow=follow)
     elif second is None:
@@ -39,7 +35,7 @@ def judge_image(
     if verdict.box is None:
         return verdict
     x0, y0, x1, y1 = (
-        round((edge + offset) / scale)
-        for edge, offset in zip(verdict.box, (left, top, left, top), strict=True)
+        round((edge + offset) / photo.scale)
+        for edge, offset in zip(verdict.box, (columns.start, rows.start) * 2, strict=True)
     )
     return replace(verdict, box=(x0, y0, min(x1, photo.width), min(y1, photo.height)))

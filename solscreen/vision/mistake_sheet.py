@@ -40,7 +40,7 @@ def _vessel(one: Judged) -> Image.Image:
     box = one.verdict.box or one.example.box
     if box is None:
         return image
-    x0, y0, x1, y1 = (round(edge * image.width / photo.width) for edge in box)
+    x0, y0, x1, y1 = (round(edge * photo.scale) for edge in box)
     margin = max(x1 - x0, y1 - y0) // 8 + 1
     left, top = max(0, x0 - margin), max(0, y0 - margin)
     return image.crop((left, top, min(image.width, x1 + margin), min(image.height, y1 + margin)))

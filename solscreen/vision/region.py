@@ -3,15 +3,19 @@
 from solscreen.errors import BadInput
 from solscreen.titration.verdict import Box
 from solscreen.vision.backend import Pixels
-from solscreen.vision.images import read_photo
+from solscreen.vision.images import Photo, read_photo
 
 
 def pixels_in(data: bytes, region: Box | None) -> Pixels:
-    """The region is in pixels of the photograph as saved, even where reading shrinks it."""
     photo = read_photo(data)
+    return photo.pixels[rows_and_columns(photo, region)]
+
+
+def rows_and_columns(photo: Photo, region: Box | None) -> tuple[slice, slice]:
+    """The region is in pixels of the photograph as saved, even where reading shrinks it."""
     if region is None:
-        return photo.pixels
+        return slice(0, None), slice(0, None)
     if region[2] > photo.width or region[3] > photo.height:
         raise BadInput(f"the region lies outside this {photo.width} × {photo.height} image")
-    x0, y0, x1, y1 = (round(edge * photo.pixels.shape[1] / photo.width) for edge in region)
-    return photo.pixels[y0:y1, x0:x1]
+    x0, y0, x1, y1 = (round(edge * photo.scale) for edge in region)
+    return slice(y0, y1), slice(x0, x1)

@@ -36,9 +36,8 @@ def test_rounding_leaves_the_published_networks_features_and_readings(rounded, s
     assert (ours - published).norm() < 0.08 * published.norm()
     ours, published = heads.read(heads.projection(ours)), heads.read(heads.projection(published))
     assert ours.clear.tolist() == pytest.approx(published.clear.tolist(), abs=0.6)
-    assert solid_in_sight(ours.amount).tolist() == pytest.approx(
-        solid_in_sight(published.amount).tolist(), rel=0.12, abs=0.01
-    )
+    solid, wanted = (list(map(solid_in_sight, r.amount.tolist())) for r in (ours, published))
+    assert solid == pytest.approx(wanted, rel=0.12, abs=0.01)
 
 
 def test_an_image_is_not_swayed_by_others_in_its_batch(rounded, seen):

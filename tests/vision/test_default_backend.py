@@ -12,9 +12,10 @@ from solscreen.rendering.render import render, render_background
 from solscreen.rendering.scene import bench_scene
 from solscreen.tables import read_table
 from solscreen.titration.verdict import FAINT_SOLID, State
+from solscreen.vision.boxes import overlap
 from solscreen.vision.default import decision
 from solscreen.vision.default.backend import NO_VIAL, SEVERAL_VIALS, load
-from solscreen.vision.default.locator import Locator, overlap
+from solscreen.vision.default.locator import Locator
 from solscreen.vision.default.model import SHIPPED
 from solscreen.vision.images import decode
 

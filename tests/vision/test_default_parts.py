@@ -2,10 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from solscreen.titration.verdict import State
 from solscreen.vision.default import quality, views
 from solscreen.vision.default.locator import boxes_in
-from solscreen.vision.default.scores import Scores, score
 
 
 @pytest.mark.parametrize("size", [(20, 20), (200, 200)], ids=["shrunk", "enlarged"])
@@ -37,11 +35,3 @@ def test_blur_is_the_spread_of_an_edge_whatever_its_contrast(contrast):
     pixels[100:500, 100:300] = contrast
     blurred = cv2.GaussianBlur(pixels, (0, 0), 6)
     assert quality.blur(blurred, (100, 100, 300, 500)) == pytest.approx(6 / 200, rel=0.25)
-
-
-def test_scores_count_each_kind_of_error():
-    clear = [State.DISSOLVED, State.UNDISSOLVED, State.UNSURE]
-    solid = [State.DISSOLVED, State.DISSOLVED, State.UNDISSOLVED, State.UNUSABLE]
-    scores = score([(True, state) for state in clear] + [(False, state) for state in solid])
-    assert scores == Scores(3, 4, falsely_dissolved=2, falsely_undissolved=1, undecided=2)
-    assert scores.right == 2

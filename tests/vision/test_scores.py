@@ -8,6 +8,7 @@ from scipy.stats import beta
 from solscreen.titration.verdict import State, Verdict
 from solscreen.vision.examples import Example
 from solscreen.vision.scores import Judged, grouped_interval, mistakes, score
+from solscreen.vision.tally import Tally, tally
 
 
 def judged(label, state, p_dissolved=None, detail=None):
@@ -70,3 +71,11 @@ def test_the_interval_covers_the_truth_when_groups_differ():
         low, high = grouped_interval(outcomes)
         covered += low <= 0.8 <= high
     assert covered >= 55
+
+
+def test_a_tally_counts_each_kind_of_error():
+    clear = [State.DISSOLVED, State.UNDISSOLVED, State.UNSURE]
+    solid = [State.DISSOLVED, State.DISSOLVED, State.UNDISSOLVED, State.UNUSABLE]
+    scores = tally([(True, state) for state in clear] + [(False, state) for state in solid])
+    assert scores == Tally(3, 4, falsely_dissolved=2, falsely_undissolved=1, undecided=2)
+    assert scores.right == 2

@@ -11,9 +11,10 @@ from solscreen.rendering.contents import Contents
 from solscreen.rendering.render import render
 from solscreen.rendering.scene import bench_scene
 from solscreen.titration.verdict import TOO_LITTLE_LIQUID, State, Verdict
+from solscreen.vision.boxes import overlap
 from solscreen.vision.registry import load_backend
 from solscreen.vision.solis.backend import SolisBackend
-from solscreen.vision.solis.detector import Design, Detection, Detector, overlap
+from solscreen.vision.solis.detector import Design, Detection, Detector
 
 
 @pytest.fixture(scope="module")

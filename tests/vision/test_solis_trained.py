@@ -11,9 +11,9 @@ from solscreen.rendering.contents import Contents
 from solscreen.rendering.render import render, render_background
 from solscreen.rendering.scene import bench_scene
 from solscreen.titration.verdict import TOO_LITTLE_LIQUID, State
+from solscreen.vision.boxes import overlap
 from solscreen.vision.registry import load_backend
 from solscreen.vision.rendered_examples import render_examples
-from solscreen.vision.solis.detector import overlap
 from solscreen.vision.solis.model import read_cascade
 from solscreen.vision.solis.networks import imagenet_network
 from solscreen.vision.solis.samples import read_samples

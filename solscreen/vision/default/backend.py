@@ -15,6 +15,7 @@ from solscreen.vision.default.int8_backbone import Int8Backbone
 from solscreen.vision.default.locator import Locator, Sighting
 from solscreen.vision.default.model import SHIPPED, read_heads
 from solscreen.vision.default.stillness import Anchor
+from solscreen.vision.marks import outlined
 
 NO_VIAL = "no vial found: check that one is in view and in focus"
 SEVERAL_VIALS = "several vials in view: choose one with a region, or crop the picture"
@@ -53,7 +54,7 @@ class DefaultBackend:
     def explain(self, *photographs: Pixels) -> Mapping[str, Pixels]:
         (pixels,) = photographs
         vessels = self._locator.find(pixels)
-        pictures = {"box": drawing.boxes(pixels, [vessel.box for vessel in vessels])}
+        pictures = {"box": outlined(pixels, [vessel.box for vessel in vessels])}
         if len(vessels) == 1:
             box = vessels[0].box
             reading = self.heads.read(self.describe([views.contents_views(pixels, box)]))

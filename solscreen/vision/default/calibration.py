@@ -19,7 +19,7 @@ from solscreen.vision.default.fitting.logistic import fit_logistic
 from solscreen.vision.default.heads import Heads
 from solscreen.vision.default.locator import Sighting
 from solscreen.vision.default.model import write_heads
-from solscreen.vision.default.scores import Scores, score
+from solscreen.vision.tally import Tally, tally
 
 LEAST_PHOTOGRAPHS = 3
 _LOOKS = 3
@@ -34,8 +34,8 @@ _LEAST_RIGHT, _MOST_WRONG = 0.6, 0.1
 
 @dataclass(frozen=True)
 class Calibration:
-    before: Scores
-    after: Scores
+    before: Tally
+    after: Tally
     """Each photograph is judged by a refit that did not see it."""
 
 
@@ -57,8 +57,8 @@ def calibrate(
     backend = load(base)
     samples = _samples(backend, clear, is_clear=True) + _samples(backend, solid, is_clear=False)
     result = Calibration(
-        before=score((each.clear, state_of(backend.heads, each)) for each in samples),
-        after=score(
+        before=tally((each.clear, state_of(backend.heads, each)) for each in samples),
+        after=tally(
             (
                 each.clear,
                 state_of(adapt(backend.heads, [s for s in samples if s is not each]), each),

@@ -53,7 +53,7 @@ def verdict(reading: Reading, patches: Tensor, vial: Sighting) -> Verdict:
         reason=reason,
         p_dissolved=p_clear,
         box=vial.box,
-        solid=float(solid_in_sight(reading.amount.mean())),
+        solid=solid_in_sight(float(reading.amount.mean())),
         features={
             "likeness": vial.likeness,
             "liquid_share": liquid_share,

@@ -9,8 +9,8 @@ import typer
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.vision.datasets import read_examples
 from solscreen.vision.default.fitting.recipe import Fitting, Recipe, save
-from solscreen.vision.default.scores import score
 from solscreen.vision.folds import independent_groups
+from solscreen.vision.tally import tally
 
 
 def fit(
@@ -36,7 +36,7 @@ def fit(
             for _, verdicts in fitting.held_out(groups)
             for n, verdict in verdicts.items()
         ]
-        card["scores"] = {"leave_one_group_out": asdict(score(outcomes))}
+        card["scores"] = {"leave_one_group_out": asdict(tally(outcomes))}
     save(fitting.backend(), out, **card)
 
 

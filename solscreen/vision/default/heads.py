@@ -1,5 +1,6 @@
 """The small fitted networks that read the backbone's patches."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, gelu, normalize
 
+from solscreen.titration.verdict import solid_of
 from solscreen.vision.backend import Pixels
 from solscreen.vision.default.backbone import WIDTH, Backbone
 from solscreen.vision.default.views import BODY_GRID, FOOT_GRID
@@ -23,6 +25,7 @@ PROTOTYPES = 96
 _PROJECTED = KEPT_PER_BLOCK * len(CONTENTS_BLOCKS)
 _HIDDEN = 48
 _POOLS = 6
+_TRACE_MG = 0.5
 
 
 class LocatorHead(nn.Module):
@@ -90,12 +93,11 @@ class Reading(NamedTuple):
 
 
 def amount_of(solid_mg: Tensor) -> Tensor:
-    return torch.log1p(solid_mg / 0.5)
+    return torch.log1p(solid_mg / _TRACE_MG)
 
 
-def solid_in_sight(amount: Tensor) -> Tensor:
-    """On the scale of `Verdict.solid`: 0.12 at 1.5 mg and 1 at 70 mg in a 20 mL vial."""
-    return (0.5 * torch.expm1(amount.clamp(min=0)) / 70) ** 0.55
+def solid_in_sight(amount: float) -> float:
+    return solid_of(_TRACE_MG * math.expm1(max(0.0, amount)))
 
 
 class ContentsHead(nn.Module):

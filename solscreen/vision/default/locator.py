@@ -9,10 +9,10 @@ from torch import Tensor
 
 from solscreen.titration.verdict import Box
 from solscreen.vision.backend import Pixels
+from solscreen.vision.boxes import Region, area, overlap, shared_area, stands_beside
 from solscreen.vision.default import views
 from solscreen.vision.default.backbone import Backbone
 from solscreen.vision.default.heads import LOCATOR_BLOCKS, LocatorHead, signature
-from solscreen.vision.default.views import Region
 
 CLOSE_PATCHES = 200
 _MOST_CANDIDATES = 3
@@ -21,8 +21,6 @@ _SURE = 0.72
 _LEAST_LIKENESS = 0.5
 _LOOKALIKE_GAP = 0.15
 """A motor or a steel can may pass for a vessel, but not beside a real one."""
-_RIVAL_AREA = 0.35
-"""A vessel that looks smaller than this, beside the largest, stands in the background."""
 _FINE = 8
 """Edges are placed to this fraction of a patch."""
 
@@ -36,7 +34,7 @@ class Sighting:
 
     @property
     def area(self) -> float:
-        return _area(self.region)
+        return area(self.region)
 
     @property
     def box(self) -> Box:
@@ -46,12 +44,6 @@ class Sighting:
 
 def wide_patches(pixels: Pixels) -> int:
     return int(np.clip(pixels.shape[0] * pixels.shape[1] / 200, CLOSE_PATCHES, 600))
-
-
-def overlap(a: Region, b: Region) -> float:
-    """Intersection over union."""
-    shared = _shared_area(a, b)
-    return shared / (_area(a) + _area(b) - shared)
 
 
 class Locator:
@@ -74,7 +66,7 @@ class Locator:
         sightings = [seen for seen in sightings if seen.likeness >= best - _LOOKALIKE_GAP]
         vessels: list[Sighting] = []
         for sighting in sorted(sightings, key=lambda seen: -seen.area):
-            if all(_rivals(sighting, vessel) for vessel in vessels):
+            if all(stands_beside(sighting.region, vessel.region) for vessel in vessels):
                 vessels.append(sighting)
         return vessels
 
@@ -85,7 +77,7 @@ class Locator:
             seen = self._look(pixels, views.around(region, pixels, 0.3), CLOSE_PATCHES, 0.5)
             if not seen:
                 break
-            shared = [_shared_area(sighting.region, region) for sighting in seen]
+            shared = [shared_area(sighting.region, region) for sighting in seen]
             before, region = region, seen[int(np.argmax(shared))].region
             if overlap(before, region) > 0.7:
                 break
@@ -136,18 +128,3 @@ def _run(inside: NDArray[np.bool_], at: int) -> tuple[int, int]:
     """The stretch of True around `at`."""
     gaps = np.flatnonzero(~inside)
     return int(gaps[gaps <= at].max(initial=-1)) + 1, int(gaps[gaps >= at].min(initial=len(inside)))
-
-
-def _rivals(smaller: Sighting, larger: Sighting) -> bool:
-    """Not if it is far off, or in the same column: the vessel itself, or its reflection."""
-    middle = (smaller.region[0] + smaller.region[2]) / 2
-    same_column = larger.region[0] < middle < larger.region[2]
-    return smaller.area >= _RIVAL_AREA * larger.area and not same_column
-
-
-def _area(region: Region) -> float:
-    return max(0, region[2] - region[0]) * max(0, region[3] - region[1])
-
-
-def _shared_area(a: Region, b: Region) -> float:
-    return _area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))

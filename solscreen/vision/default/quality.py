@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 
 from solscreen.titration.verdict import Box
 from solscreen.vision.backend import Pixels
+from solscreen.vision.boxes import Region
 from solscreen.vision.default import views
-from solscreen.vision.default.views import Region
 
 _LEAST_WIDTH_PX = 32
 _DARK = 24

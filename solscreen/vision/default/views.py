@@ -6,10 +6,8 @@ import cv2
 import numpy as np
 
 from solscreen.vision.backend import Pixels
+from solscreen.vision.boxes import Region
 from solscreen.vision.default.backbone import PATCH
-
-Region = tuple[float, float, float, float]
-"""x0, y0, x1, y1. Unlike a box, it may be fractional and may reach past the photograph."""
 
 FOOT_GRID = (16, 7)
 BODY_GRID = (8, 12)

@@ -19,6 +19,7 @@ from torchvision.ops import MultiScaleRoIAlign
 
 from solscreen.titration.verdict import Box
 from solscreen.vision.backend import Pixels
+from solscreen.vision.boxes import area, stands_beside
 from solscreen.vision.solis.crops import shrunk
 from solscreen.vision.solis.networks import DEVICE, imagenet_network, training_precision
 
@@ -31,8 +32,6 @@ _OUTSIDE: dict[str, Callable[..., Any]] = {
     "resnet50_v2": detection.maskrcnn_resnet50_fpn_v2,
 }
 _SURE = 0.8
-_RIVAL_AREA = 0.35
-"""A vial that looks smaller than this, beside the surest one, stands in the background."""
 
 
 @dataclass(frozen=True)
@@ -87,30 +86,13 @@ class Detector(nn.Module):
         ):
             x0, y0, x1, y1 = (box * scale).round().clip(0, limits).astype(int).tolist()
             seen = Detection((x0, y0, x1, y1), float(score), mask[0, :height, :width])
-            if _area(seen.box) and all(_rivals(seen, vial) for vial in vials):
+            if area(seen.box) and all(stands_beside(seen.box, vial.box) for vial in vials):
                 vials.append(seen)
         return vials
 
 
 def as_tensor(pixels: Pixels) -> Tensor:
     return torch.from_numpy(pixels).to(DEVICE).permute(2, 0, 1) / 255
-
-
-def overlap(a: Box, b: Box) -> float:
-    """Intersection over union."""
-    shared = _area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
-    return shared / (_area(a) + _area(b) - shared)
-
-
-def _area(box: Box) -> int:
-    return max(0, box[2] - box[0]) * max(0, box[3] - box[1])
-
-
-def _rivals(seen: Detection, surer: Detection) -> bool:
-    """In the same column, it is the same vial or its reflection."""
-    same_column = surer.box[0] < (seen.box[0] + seen.box[2]) / 2 < surer.box[2]
-    near = _area(seen.box) >= _RIVAL_AREA * _area(surer.box)
-    return near and not same_column
 
 
 class _Pyramid(BackboneWithFPN):  # type: ignore[misc]

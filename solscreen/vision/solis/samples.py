@@ -38,7 +38,7 @@ def read_samples(examples: Sequence[Example]) -> tuple[list[Sample], list[str]]:
         photo = read_photo(example.image.read_bytes())
         pixels = photo.pixels
         if example.box:
-            box = _scaled(example.box, pixels.shape[1] / photo.width)
+            box = _scaled(example.box, photo.scale)
         elif isinstance(found := locator().locate(pixels), str):
             left_out.append(f"{example.place or example.image}: {found}")
             continue

@@ -6,25 +6,30 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from solscreen.titration.verdict import State
+from solscreen.vision.boxes import overlap
 from solscreen.vision.progress import with_progress
 from solscreen.vision.solis.classifier import DISSOLVED, UNDISSOLVED
-from solscreen.vision.solis.detector import Detector, overlap
+from solscreen.vision.solis.detector import Detector
 from solscreen.vision.solis.samples import Sample
+from solscreen.vision.tally import tally
 
 FOUND_IOU = 0.5
+_STATES = {DISSOLVED: State.DISSOLVED, UNDISSOLVED: State.UNDISSOLVED}
 
 
 def classifier_scores(logits: Tensor, clear: Sequence[bool]) -> dict[str, float]:
     """By the likelier class, with no unsure band, as the paper counts."""
     logits = logits.cpu()
     truth = torch.tensor([DISSOLVED if each else UNDISSOLVED for each in clear])
-    called = logits.argmax(1)
+    called = [_STATES[each] for each in logits.argmax(1).tolist()]
+    counts = tally(zip(clear, called, strict=True))
     losses = cross_entropy(logits, truth, reduction="none")
     return {
         "photographs": len(clear),
-        "right": int((called == truth).sum()),
-        "with_solid": len(clear) - sum(clear),
-        "falsely_dissolved": int(((called == DISSOLVED) & (truth == UNDISSOLVED)).sum()),
+        "right": counts.right,
+        "with_solid": counts.solid,
+        "falsely_dissolved": counts.falsely_dissolved,
         "cross_entropy": round(float(losses.mean()), 4),
         "cross_entropy_sd": round(float(losses.std(correction=0)), 4),
     }

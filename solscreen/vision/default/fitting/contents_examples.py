@@ -18,13 +18,13 @@ from solscreen.rendering.sampling import random_contents
 from solscreen.rendering.scene import Scene, bench_scene
 from solscreen.titration.verdict import Box
 from solscreen.vision.backend import Pixels
+from solscreen.vision.boxes import Region
 from solscreen.vision.default import views
 from solscreen.vision.default.backbone import PATCH, Backbone
 from solscreen.vision.default.fitting import augment
 from solscreen.vision.default.fitting.photographs import Photograph
 from solscreen.vision.default.fitting.scenes import wide_scene
 from solscreen.vision.default.heads import PATCHES, contents_patches
-from solscreen.vision.default.views import Region
 
 UNKNOWN = math.nan
 _TOO_LITTLE_ML = 0.4

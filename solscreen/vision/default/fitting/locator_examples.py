@@ -14,6 +14,7 @@ from solscreen.rendering.sampling import random_contents
 from solscreen.rendering.scene import bench_scene
 from solscreen.titration.verdict import Box
 from solscreen.vision.backend import Pixels
+from solscreen.vision.boxes import Region
 from solscreen.vision.default import views
 from solscreen.vision.default.backbone import PATCH, Backbone
 from solscreen.vision.default.fitting import augment
@@ -21,7 +22,6 @@ from solscreen.vision.default.fitting.photographs import Photograph
 from solscreen.vision.default.fitting.scenes import wide_scene
 from solscreen.vision.default.heads import LOCATOR_BLOCKS
 from solscreen.vision.default.locator import CLOSE_PATCHES, wide_patches
-from solscreen.vision.default.views import Region
 
 _KEPT_PER_VIEW = 200
 

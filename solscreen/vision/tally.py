@@ -1,4 +1,4 @@
-"""Counts how verdicts compare with labels."""
+"""Plain counts of right and wrong calls. `scores` has the shares and intervals for `evaluate`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from solscreen.titration.verdict import State
 
 
 @dataclass(frozen=True)
-class Scores:
+class Tally:
     clear: int
     solid: int
     """How many photographs were labelled each way."""
@@ -22,10 +22,10 @@ class Scores:
         return self.clear + self.solid - wrong - self.undecided
 
 
-def score(outcomes: Iterable[tuple[bool, State]]) -> Scores:
+def tally(outcomes: Iterable[tuple[bool, State]]) -> Tally:
     """Each outcome is whether the vial was clear, and what it was called."""
     pairs = list(outcomes)
-    return Scores(
+    return Tally(
         clear=sum(clear for clear, _ in pairs),
         solid=sum(not clear for clear, _ in pairs),
         falsely_dissolved=pairs.count((False, State.DISSOLVED)),
