@@ -1,6 +1,7 @@
 """Looks a name up in the offline tables of `chemicals` and `thermo`."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -56,6 +57,8 @@ _NOT_ONE_COMPOUND = re.compile(
     r"|(hydro(chlor|brom|fluor|i?od)|muriat)ic acid|(pentane|hexane|heptane|octane|xylene)s"
 )
 _ABBREVIATION = re.compile(r"[a-z]{1,4}")
+# What a word processor makes of a hyphen, and what comes unseen with pasted text.
+_AS_TYPED = str.maketrans("\u2010\u2013\u2212", "---", "\u00ad\u200b\ufeff")
 
 
 @cache
@@ -63,7 +66,8 @@ def identify(name: str) -> Compound:
     """Matches listed names and CAS numbers only, and never parses a formula or SMILES."""
     from chemicals.identifiers import check_CAS, get_pubchem_db
 
-    wanted = _SHORTHAND.get(name.casefold(), name.casefold())
+    plain = unicodedata.normalize("NFKC", name).translate(_AS_TYPED).casefold().strip(" .")
+    wanted = _SHORTHAND.get(plain, plain)
     if not wanted or _LAB_CODE.fullmatch(wanted) or _NOT_ONE_COMPOUND.search(wanted):
         return Compound(name)
     tables = get_pubchem_db()

@@ -116,6 +116,16 @@ def list_campaigns(store: Store, limit: int, after: str | None = None) -> list[C
     return [summary_of(store, each) for each in campaigns.newest(store, *earlier, limit=limit)]
 
 
+def vials_wanted(store: Store) -> list[tuple[str, VialWanted]]:
+    """By any campaign, each with that campaign's id."""
+    unfinished = select(Campaign.id).filter_by(finished_at=None)
+    query = select(CampaignRow).where(
+        CampaignRow.campaign_id.in_(unfinished), CampaignRow.vial_wanted_on.is_not(None)
+    )
+    with store.session() as session:
+        return [(row.campaign_id, VialWanted.of(row)) for row in session.scalars(query)]
+
+
 def summary_of(store: Store, campaign: Campaign) -> CampaignSummary:
     counted = (func.count(), func.count(CampaignRow.left_out))
     query = (

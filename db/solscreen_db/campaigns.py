@@ -78,6 +78,11 @@ def row_of(store: Store, campaign_id: str, number: int) -> CampaignRow | None:
         return session.get(CampaignRow, (campaign_id, number))
 
 
+def campaign_of_run(store: Store, run_id: str) -> str | None:
+    with store.session() as session:
+        return session.scalar(select(CampaignRow.campaign_id).filter_by(run_id=run_id))
+
+
 def change_row_to_do(store: Store, row: CampaignRow, **values: object) -> bool:
     """False if the row has meanwhile got a run or been left out."""
     with store.session() as session:

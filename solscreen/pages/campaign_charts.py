@@ -11,6 +11,7 @@ from solscreen.titration.status import Source
 
 SHADES_FROM_MG_ML = (0.1, 1, 3, 10, 30, 100, 300)
 _MOST_TICKS = 6
+_MOST_ACROSS = 3
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,8 @@ class LogScale:
 class HeatMap:
     source: Source
     temperature_c: float
-    solutes: list[str]
-    solvents: list[str]
+    rows: list[str]
+    columns: list[str]
     cells: dict[tuple[str, str], Answer]
 
 
@@ -77,10 +78,13 @@ def heat_maps(answers: Sequence[Answer], solvents_in_order: Sequence[str]) -> li
     answered = {answer.solvent for answer in answers}
     solvents = [name for name in dict.fromkeys(solvents_in_order) if name in answered]
     layers: dict[tuple[Source, float], dict[tuple[str, str], Answer]] = defaultdict(dict)
+    way = -1 if len(solvents) > max(len(solutes), _MOST_ACROSS) else 1  # A page is narrow.
+    rows, columns = (solutes, solvents)[::way]
     for answer in answers:
-        layers[answer.source, answer.temperature_c][answer.solute, answer.solvent] = answer
+        row, column = (answer.solute, answer.solvent)[::way]
+        layers[answer.source, answer.temperature_c][row, column] = answer
     return [
-        HeatMap(source, celsius, solutes, solvents, cells)
+        HeatMap(source, celsius, rows, columns, cells)
         for (source, celsius), cells in sorted(layers.items())
         if len(cells) > 1
     ]

@@ -14,6 +14,8 @@ from solscreen_flows.request import Name
 
 MOST_TITRATIONS = 1000
 MOST_REPLICATES = 20
+ROOM = "rt"
+"""As a row's temperature: that of whichever bench does it."""
 
 
 class Settings(Frozen, use_attribute_docstrings=True):

@@ -14,7 +14,7 @@ from solscreen.titration.forecast import suggested_mass_mg
 from solscreen.titration.protocol import Protocol
 from solscreen.validation import validated
 from solscreen_db.tables import Run
-from solscreen_flows.campaigns.entries import MOST_REPLICATES, Entry, Settings, check_size
+from solscreen_flows.campaigns.entries import MOST_REPLICATES, ROOM, Entry, Settings, check_size
 from solscreen_flows.plan import plan_run
 from solscreen_flows.protocols import MassMissing
 from solscreen_flows.request import TitrationRequest
@@ -68,6 +68,11 @@ def plan_campaign(
     tiers = _tiers(config, settings.benches, usable)
     wanted = [(entry, asked) for entry in entries for asked in _with_settings(entry, settings)]
     check_size(len(wanted))
+    # Beneath a cell that says 60 °C, an empty one may mean the same again.
+    given = (entry.asked.get("temperature_c") for entry in entries)
+    off_room = any(
+        isinstance(celsius, float | int) and not 18 <= celsius <= 26 for celsius in given
+    )
     rows: list[Planned] = []
     faults: dict[str, None] = {}
     advice: dict[str, None] = {}
@@ -75,6 +80,8 @@ def plan_campaign(
         try:
             if entry.faults:
                 raise BadInput(" ".join(entry.faults))
+            if off_room and values.get("temperature_c", ROOM) is None:
+                raise BadInput("The temperature is empty. Give one, or rt for the room's.")
             asked = _asked(values)
             own = _tiers(config, [asked.bench], usable) if asked.bench else tiers
             request, runs = _on_benches(home, asked, own, mass_left_empty="mass_mg" in values)
@@ -113,6 +120,8 @@ def _with_settings(entry: Entry, settings: Settings) -> Iterator[dict[str, Any]]
 
 def _asked(values: dict[str, Any]) -> _Asked:
     given = {key: value for key, value in values.items() if value is not None}
+    if given.get("temperature_c") == ROOM:
+        del given["temperature_c"]
     for key, value in given.items():
         if key in _NOT_FOR_A_ROW:
             raise BadInput(f"{key}: cannot be given for a campaign's row.")
@@ -173,5 +182,5 @@ def _target_mg(home: Home, request: TitrationRequest, bench: str, left_empty: bo
     except MassMissing as missing:
         mg = missing.suggested_mg
     if mg is None:
-        raise BadInput("Give a mass, or an expected solubility from which to suggest one.")
+        raise BadInput("The mass is missing. Give one, or an expected solubility to suggest one.")
     return mg

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from solscreen.errors import BadInput
 from solscreen.tables import Row, read_table
-from solscreen_flows.campaigns.entries import Entry, check_size
+from solscreen_flows.campaigns.entries import ROOM, Entry, check_size
 
 MOST_PLAN_BYTES = 2_000_000
 
@@ -72,10 +72,12 @@ def read_sheet(path: Path, sheet: str | None = None) -> Sheet:
         sheet=sheet,
         most_bytes=MOST_PLAN_BYTES,
     )
+    columns, ignored = _columns(path, filter(None, rows[0].cells if rows else ()))
+    # A template's spare rows may be numbered already, and a remark may have a row to itself.
+    rows = [row for row in rows if row.fault or any(row.cells[c] for c, _ in columns.values())]
     if not rows:
         raise BadInput(f"{path} has no rows under its header.")
     check_size(len(rows))
-    columns, ignored = _columns(path, filter(None, rows[0].cells))
     return Sheet([_entry(row, columns) for row in rows], ignored)
 
 
@@ -145,7 +147,7 @@ def _value(row: Row, key: str, column: str, unit_of_column: str) -> object:
     if key in _COUNTS:
         return row.number(column)
     if key == "temperature_c" and text.casefold() in _ROOM:
-        return None
+        return ROOM
     quantity = _QUANTITIES[key]
     number, unit_of_cell = row.quantity(column)
     unit = unit_of_cell or unit_of_column or quantity.assumed

@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import ValidationError
 from starlette.datastructures import UploadFile
 
-from solscreen.bench.config import SIMULATOR, load_config
+from solscreen.bench.config import load_config
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.pages.campaign import campaign_report, campaign_values
 from solscreen.server import campaign_submitting as submitting
@@ -17,7 +17,7 @@ from solscreen.server.campaign_submitting import CampaignSubmission, campaign_of
 from solscreen.server.errors import Refusal, refusal_of
 from solscreen.server.hub import Hub, TheHub
 from solscreen.server.web.responses import download, page, see_other
-from solscreen.server.web.starting import _number as typed_number
+from solscreen.server.web.starting import startable_benches, typed_number
 from solscreen.titration.status import Source
 from solscreen.validation import validated
 from solscreen_db.campaign_records import list_campaigns, read_campaign
@@ -146,7 +146,7 @@ def _check(hub: Hub, typed: Mapping[str, str], upload: UploadFile | None) -> Res
         "temperatures_c": [
             typed_number(word.strip(",;"), "°C") for word in typed["temperatures_c"].split()
         ],
-        "benches": [typed["bench"] or _benches(hub)[0]],
+        "benches": [typed["bench"] or startable_benches(hub)[0]],
         "refine": bool(typed["refine"]),
     }
     submission = validated(CampaignSubmission, asked)
@@ -179,14 +179,9 @@ def _start(hub: Hub, checked: str, key: str) -> Response:
 
 def _planned(hub: Hub, submission: CampaignSubmission, entries: list[Entry]) -> Plan:
     plan = submitting.planned(hub, submission.name, entries, submission)
-    for bench in {bench for row in plan.rows for bench in row.benches} - {*_benches(hub)}:
+    for bench in {bench for row in plan.rows for bench in row.benches} - {*startable_benches(hub)}:
         raise BadInput(f"A browser cannot start a campaign on {bench}. Use `solscreen campaign`.")
     return plan
-
-
-def _benches(hub: Hub) -> list[str]:
-    """A browser starts only what a person carries out, and the simulator."""
-    return [*hub.browser_benches, SIMULATOR]
 
 
 def _form(hub: Hub, typed: Mapping[str, str], refusal: Refusal | None = None) -> Response:
@@ -196,5 +191,5 @@ def _form(hub: Hub, typed: Mapping[str, str], refusal: Refusal | None = None) ->
         section=_SECTION,
         error=refusal and refusal.detail,
         typed=typed,
-        benches=_benches(hub),
+        benches=startable_benches(hub),
     )
