@@ -8,6 +8,7 @@ from typing import Protocol
 
 import httpx
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.constants import HF_HUB_CACHE
 from torch import Tensor
 
 from solscreen.errors import SolscreenError
@@ -57,7 +58,7 @@ def _download() -> str:
         return hf_hub_download(_REPOSITORY, _FILE)
     except (OSError, httpx.HTTPError) as error:
         raise SolscreenError(
-            f"The vision backbone {_REPOSITORY} could not be downloaded from huggingface.co "
-            f"({type(error).__name__}). Connect to the internet for this first use, or copy the "
+            f"The vision backbone {_REPOSITORY} could not be downloaded from huggingface.co into "
+            f"{HF_HUB_CACHE}. Connect to the internet for this first use, or copy the "
             "Hugging Face cache folder from a computer that has it and point HF_HOME at the copy."
         ) from error
