@@ -10,7 +10,7 @@ from solscreen.rendering.contents import WHITE
 TUNING_SEEDS = range(1000, 100_000)
 """The policy was tuned on these seeds alone. A seed also picks the rig."""
 
-SLOW_S = 300
+SLOW_S = 120
 """A sample is slow if it would take longer than this to dissolve in ample solvent."""
 
 
@@ -22,7 +22,7 @@ def draw_sample(seed: int) -> Sample:
 
     clear_ml, mass_mg = log_uniform(1.5, 19), round(log_uniform(20, 600), 1)
     hue = colorsys.hsv_to_rgb(chance.random(), chance.uniform(0.2, 0.9), chance.uniform(0.5, 1))
-    ample_s = log_uniform(SLOW_S, 1000) if seed % 6 == 5 else log_uniform(10, SLOW_S)
+    ample_s = log_uniform(SLOW_S, 900) if seed % 6 == 5 else log_uniform(8, SLOW_S)
     return Sample(
         mass_mg,
         mass_mg / clear_ml,

@@ -1,6 +1,7 @@
 """A request for a fresh vial that narrows a stored run's bracket."""
 
 from solscreen.errors import BadInput
+from solscreen.titration.dosing import widest_hoped_percent
 from solscreen.titration.goals import limits_mg_ml, reaches
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.refining import better_mass_mg, is_within
@@ -24,7 +25,7 @@ def refinement_of(store: Store, run_id: str) -> TitrationRequest | None:
         bounds = run.result.low_mg_ml, run.result.high_mg_ml
         if all(reaches(limit, *bounds) is not None for limit in limits):
             return None
-    if run.result and is_within(run.result, protocol.precision_percent):
+    if run.result and is_within(run.result, widest_hoped_percent(protocol, run.mass_mg)):
         return None
     try:
         return plan_refinement(run)

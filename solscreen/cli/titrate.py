@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from solscreen.cli.campaign import cancel_campaign, is_campaign, resume_campaign
 from solscreen.cli.output import AsJson
 from solscreen.errors import BadInput
 from solscreen.titration.status import Status
@@ -29,7 +30,7 @@ VialId = Annotated[
 Precision = Annotated[
     float | None,
     typer.Option(
-        help="How far the high bound may lie above the low: 15, or 10 in refining.",
+        help="How far the high bound may lie above the low; about 15, or 10 in refining.",
         rich_help_panel=_AIM,
     ),
 ]
@@ -141,15 +142,19 @@ def resume(
     answer: Annotated[str | None, typer.Option(help="The answer that the run waits for.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Carry on an interrupted or waiting run. No dose is repeated."""
+    """Carry on an interrupted or waiting run, or a campaign. No dose is repeated."""
+    if is_campaign(run_id):
+        return resume_campaign(run_id, answer, as_json)
     from solscreen.cli.running import carry_on
 
     store, run_id = carry_on(run_id, answer)
-    _finish(store, run_id, as_json, hoped_for="completed")
+    return _finish(store, run_id, as_json, hoped_for="completed")
 
 
 def cancel(run_id: RunId, as_json: AsJson = False) -> None:
-    """End a run for good, keeping the bounds so far."""
+    """End a run or a campaign for good, keeping the bounds so far."""
+    if is_campaign(run_id):
+        return cancel_campaign(run_id, as_json)
     from solscreen.home import Home
     from solscreen_db import runs
     from solscreen_db.store import Store
@@ -160,7 +165,7 @@ def cancel(run_id: RunId, as_json: AsJson = False) -> None:
     if run.status in (Status.COMPLETED, Status.FAILED):
         raise BadInput(f"Run {run.id} has already ended as {run.status}; nothing was cancelled.")
     control.cancel(store, run.id)
-    _finish(store, run.id, as_json, hoped_for="cancelled")
+    return _finish(store, run.id, as_json, hoped_for="cancelled")
 
 
 def _start(request: "TitrationRequest", as_json: bool) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from solscreen.titration.dosing import widest_hoped_percent
 from solscreen.titration.forecast import suggested_mass_mg
 from solscreen.titration.goals import reaches
 from solscreen.titration.protocol import Protocol
@@ -30,10 +31,11 @@ def advice(protocol: Protocol, mass_mg: float) -> Iterator[str]:
                 f"At {mg_ml:g} mg/mL, {mass_mg:g} mg clears at {clear_ml:.3g} mL, outside this "
                 f"vial's range. About {suggested_mass_mg(protocol, mg_ml):g} mg would suit."
             )
+    aim_percent = widest_hoped_percent(protocol, mass_mg)
     least_percent = 100 * (protocol.allowances(mass_mg) - 1)
-    if protocol.policy == "adaptive" and least_percent >= protocol.precision_percent:
+    if protocol.policy == "adaptive" and least_percent >= aim_percent:
         share = f"{least_percent:.0f}%" if least_percent < 1000 else "all of it"
         yield (
-            f"The bracket will be wider than the {protocol.precision_percent:g}% aimed for: with "
+            f"The bracket will be wider than {aim_percent:g}%: with "
             f"{mass_mg:g} mg the allowances alone come to {share}."
         )

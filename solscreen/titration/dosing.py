@@ -12,9 +12,9 @@ _SOLIS_STEP_ML = 1.0
 _SOLIS_CLEARING_STEP_ML = 0.5
 _AFTER_UNSURE = 0.5
 
-_MOST_GROWTH = 1.7
-_OF_THE_WAY = 0.8
+_FINE_GROWTH = 1.07
 _HURRIED_GROWTH = 1.5
+_NEVER_NARROW_PERCENT = 25.0
 _GUESS_DOUBT = 3.0
 """A user's expected value may be this many times too low."""
 _ROUNDING = 1.01
@@ -58,9 +58,17 @@ def fine_growth(protocol: Protocol, mass_mg: float) -> float:
 
     Where they leave little, much finer steps would cost doses and hardly narrow the bracket.
     """
+    if protocol.precision_percent is None:
+        return _FINE_GROWTH
     wanted, allowed = protocol.precision_percent / 100, protocol.allowances(mass_mg)
     worthwhile = max(0.01, min(wanted, allowed - 1) / 2)
     return max((1 + wanted) / (allowed * _ROUNDING), 1 + worthwhile)
+
+
+def widest_hoped_percent(protocol: Protocol, mass_mg: float) -> float:
+    """A bracket that is wider than this has missed the run's aim."""
+    usual = protocol.allowances(mass_mg) * _FINE_GROWTH * _ROUNDING**2
+    return protocol.precision_percent or min(100 * (usual - 1), _NEVER_NARROW_PERCENT)
 
 
 def smallest_dose_ml(protocol: Protocol) -> float:
@@ -78,7 +86,7 @@ def adaptive_growth(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -
     end_ml = earliest_end_ml(mass_mg, steps)
     if end_ml is None:
         return 1 + protocol.step_percent / 100
-    return max(fine, min(_MOST_GROWTH, 1 + _OF_THE_WAY * (end_ml / steps[-1].volume_ml - 1)))
+    return max(fine, end_ml / steps[-1].volume_ml)
 
 
 def _to_finish_in_time_ml(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> float:

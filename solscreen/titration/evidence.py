@@ -81,7 +81,7 @@ def _wait_s(protocol: Protocol, steps: Sequence[Step]) -> float:
     # Adaptive dosing knows better when the end is near, and `next_action` then holds the step.
     is_near = near_end(steps) and (protocol.policy != "adaptive" or protocol.by_hand)
     least_s = protocol.near_end_wait_s if is_near else protocol.wait_s
-    if lagging(steps[:-1]):
+    if protocol.policy != "adaptive" and lagging(steps[:-1]):
         return min(protocol.longest_wait_s, max(least_s, 2 * steps[-2].stirred_s))
     return least_s
 

@@ -28,8 +28,9 @@ class Protocol(Frozen):
     first_ml: float = Field(1.0, gt=0, le=1000)
     """The least liquid that the camera can judge."""
     policy: Policy = "adaptive"
-    precision_percent: float = Field(15.0, ge=1, le=100)
-    """How far the high bound may lie above the low one, allowances included."""
+    precision_percent: float | None = Field(None, ge=1, le=100)
+    """How far the high bound may lie above the low one, allowances included. If None, the
+    last step is 7% of the volume."""
     step_percent: float = Field(10.0, ge=1, le=100)
     """The geometric step, which adaptive dosing falls back to."""
     most_steps: int | None = Field(None, ge=2, le=1000)

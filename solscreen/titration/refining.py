@@ -41,7 +41,7 @@ def refining_settings(protocol: Protocol, result: Result) -> dict[str, Any]:
     """What changes from the earlier protocol. Longer waits earn a smaller allowance for lag."""
     return {name: min(2 * getattr(protocol, name), LONGEST_S) for name in _WAITS} | {
         "policy": "adaptive",
-        "precision_percent": min(protocol.precision_percent, PRECISION_PERCENT),
+        "precision_percent": min(protocol.precision_percent or 100, PRECISION_PERCENT),
         "slow_dissolution_percent": protocol.slow_dissolution_percent * 2 / 3,
         "known_high_mg_ml": result.high_mg_ml,
         "expected_mg_ml": None,

@@ -64,6 +64,8 @@ class Result:
     measured_c: float | None
     """The mean temperature read at the steps that give the bounds."""
     flags: tuple[Flag, ...]
+    lag_percent: float | None = None
+    """What the high bound allows for slow dissolution; if None, the protocol's allowance."""
 
 
 @dataclass(frozen=True)
@@ -160,6 +162,7 @@ def bracket(
         hold_s=(round(end.last_solid.stirred_s) or None) if end.last_solid else None,
         measured_c=round(fmean(readings), 1) if readings else None,
         flags=end.flags,
+        lag_percent=round(end.lag_percent, 1) or None,
     )
 
 

@@ -8,6 +8,8 @@ from typing import Literal
 Box = tuple[int, int, int, int]
 """x0, y0, x1, y1 in pixels of the upright image."""
 
+REGION_RULE = "x0, y0, x1, y1 in pixels, at least 32 wide and high"
+
 FAINT_SOLID = 0.15
 """On the scale of `Verdict.solid`, anything below this is a trace."""
 
@@ -38,6 +40,10 @@ class Verdict:
     covers the vial's floor, and more for more."""
     features: Mapping[str, float] = field(default_factory=dict)
     vector: Sequence[float] = ()
+
+
+def is_region(box: Box) -> bool:
+    return min(box) >= 0 and min(box[2] - box[0], box[3] - box[1]) >= 32
 
 
 def solid_of(mg: float) -> float:
