@@ -13,6 +13,7 @@ from solscreen.bench.drivers.phone import Phone, Tablet
 from solscreen.errors import BadInput
 from solscreen.files import read_text
 from solscreen.titration.protocol import Frozen, Protocol
+from solscreen.titration.verdict import REGION_RULE, is_region
 from solscreen.validation import validated
 
 SIMULATOR = "simulator"
@@ -60,11 +61,8 @@ class BenchSettings(Frozen):
     def _consistent(self) -> Self:
         if self.clock_speed != 1 and not self.emulated:
             raise ValueError("clock_speed is only for emulated benches")
-        if (
-            self.region
-            and min(self.region[2] - self.region[0], self.region[3] - self.region[1]) < 32
-        ):
-            raise ValueError("region is x0, y0, x1, y1 in pixels, at least 32 wide and high")
+        if self.region and not is_region(self.region):
+            raise ValueError(f"region is {REGION_RULE}")
         return self
 
 
@@ -104,6 +102,10 @@ class BenchConfig:
 
     def uses(self, driver: str, *roles: str) -> bool:
         return any(role in self.devices and self.devices[role].driver == driver for role in roles)
+
+    @property
+    def needs_terminal(self) -> bool:
+        return self.uses(PERSON, "pump", "hotplate", "camera", "arm", "display")
 
     @property
     def needs_browser(self) -> bool:
@@ -202,7 +204,15 @@ def _bench(path: Path, name: str, table: Table, known: EntryPoints) -> BenchConf
         for role in _ROLE_METHODS
         if getattr(settings, role) is not None
     }
-    return _bench_config(path, name, settings, devices)
+    bench = _bench_config(path, name, settings, devices)
+    if bench.needs_browser and bench.needs_terminal:
+        raise BadInput(
+            f"benches.{name}: a {PERSON} is led by a terminal, and a {PHONE} or {TABLET} by a "
+            "browser. Choose one way for the whole bench."
+        )
+    if bench.needs_browser and bench.unattended:
+        raise BadInput(f"benches.{name}: its pump, hotplate or camera must be a {PHONE} as well.")
+    return bench
 
 
 def _phone_bench(path: Path, table: Table) -> BenchConfig:

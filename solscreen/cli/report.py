@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from solscreen.cli.campaign import is_campaign
 from solscreen.errors import BadInput
 
 
@@ -16,17 +17,18 @@ def report(
         Path | None, typer.Option(metavar="FILE.html", help="By default, solscreen-ID.html.")
     ] = None,
 ) -> None:
-    """Write a run's page as one HTML file, with its photographs, for a lab notebook."""
+    """Write a run's or a campaign's page as one HTML file, for a lab notebook."""
     if out and out.is_dir():
         raise BadInput(f"--out: {out} is a folder. Give a file's name, such as report.html.")
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise BadInput(f"--out: {out} must end in .html. For a PDF, print it from a browser.")
     from solscreen.files import write_atomically
     from solscreen.home import Home
+    from solscreen.pages.campaign import campaign_report
     from solscreen.pages.run_page import run_report
     from solscreen_db.store import Store
 
-    html = run_report(Store(Home()), run_id)
+    html = (campaign_report if is_campaign(run_id) else run_report)(Store(Home()), run_id)
     out = out or Path(f"solscreen-{run_id.strip()}.html")
     try:
         write_atomically(out, html.encode())

@@ -12,10 +12,9 @@ from solscreen.pages import goal_wording, wording
 from solscreen.titration.result import FLAG_MEANINGS, Result
 from solscreen.titration.units import span
 
-_STYLE = "".join(
-    file.read_text("utf-8") for file in sorted(Path(__file__).parent.glob("*.css"), reverse=True)
-)
-_SCRIPT = Path(__file__).with_name("script.js").read_text("utf-8")
+_HERE = Path(__file__).parent
+_STYLE = "".join((_HERE / name).read_text("utf-8") for name in ("style.css", "campaign.css"))
+_SCRIPT = (_HERE / "script.js").read_text("utf-8")
 
 
 def _allowing(text: str) -> str:

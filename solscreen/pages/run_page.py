@@ -36,10 +36,11 @@ class FilmStep:
 
 
 def run_report(store: Store, id_or_start: str) -> str:
-    def embedded(frame: StoredFrame, view: View) -> str:
-        return data_uri(picture(frame, view), "image/jpeg")
+    return render("run.html", standalone=True, **run_values(store, id_or_start, embedded_picture))
 
-    return render("run.html", standalone=True, **run_values(store, id_or_start, embedded))
+
+def embedded_picture(frame: StoredFrame, view: View) -> str:
+    return data_uri(picture(frame, view), "image/jpeg")
 
 
 def run_values(

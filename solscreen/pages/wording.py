@@ -64,7 +64,7 @@ def evidence(result: Result) -> str:
 
 
 def allowances(protocol: Protocol, result: Result) -> str:
-    lag_percent = getattr(result, "lag_percent", None) or protocol.slow_dissolution_percent
+    lag_percent = result.lag_percent or protocol.slow_dissolution_percent
     allowed = [
         f"{protocol.dosing_error_percent:g}% in dosing",
         f"{protocol.weighing_error_mg:g} mg in weighing",

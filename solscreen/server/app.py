@@ -11,9 +11,10 @@ from solscreen.server import benches, campaigns, events, images, madsci, titrati
 from solscreen.server.errors import Refusal, documented, handle_errors
 from solscreen.server.guard import Guard
 from solscreen.server.hub import Hub
+from solscreen.server.web import campaigns as campaign_pages
 from solscreen.server.web import devices, guide, live, results, starting
 
-PAGES = [module.router for module in (devices, live, starting, guide, results)]
+PAGES = [module.router for module in (devices, live, starting, guide, results, campaign_pages)]
 
 
 def create_app(hub: Hub) -> FastAPI:

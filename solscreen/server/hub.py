@@ -59,9 +59,9 @@ def open_hub(store: Store, stopping: threading.Event) -> Hub:
     benches = [*config.with_phone, SIMULATOR, REPLAY]
     credentials = load_credentials(store.home)
     settings = server_settings(config)
-    queued = queued_benches(config)
     led = [name for name, bench in config.with_phone.items() if bench.needs_browser]
-    led = sorted((name for name in led if name in queued), key=lambda name: name != PHONE)
+    led.sort(key=lambda name: name != PHONE)
+    queued = queued_benches(config)
     return Hub(store, settings, credentials, benches, queued, led, bool(config.phone), stopping)
 
 

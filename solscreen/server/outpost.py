@@ -9,7 +9,6 @@ from solscreen.home import Home
 from solscreen_db.announcement import announced, check_image_folder
 from solscreen_db.store import Store
 from solscreen_flows import prefect_setup
-from solscreen_flows.serving.queueing import needs_terminal
 from solscreen_flows.serving.server_settings import is_remote
 
 
@@ -34,12 +33,12 @@ def work(home: Home, asked: Sequence[str], stopping: threading.Event) -> None:
 
 def _benches(home: Home, asked: Sequence[str]) -> list[str]:
     config = load_config(home.config_file)
-    automatic = [name for name, bench in config.benches.items() if not needs_terminal(bench)]
+    automatic = [name for name, bench in config.benches.items() if not bench.needs_terminal]
     benches = [config.bench(name) for name in dict.fromkeys(asked or automatic)]
     if not benches:
         raise BadInput(f"{config.path} describes no bench that works without a person.")
     for bench in benches:
-        if needs_terminal(bench):
+        if bench.needs_terminal:
             raise BadInput(f"The bench {bench.name} needs a person: use it from a terminal.")
         if bench is config.phone:
             raise BadInput(f"The bench {bench.name} is the server's own, and has no other worker.")

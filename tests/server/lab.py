@@ -31,6 +31,7 @@ ENDED = ("completed", "failed", "cancelled")
 
 PROTOCOLS = {
     "default": {"step_percent": 50, "near_end_wait_s": 120},
+    "brisk": {"wait_s": 0.01, "near_end_wait_s": 0.01, "settle_s": 0},
     # It stirs after the first dose until it is stopped.
     "endless": dict.fromkeys(["wait_s", "near_end_wait_s", "longest_wait_s"], 86_400),
 }
@@ -112,6 +113,7 @@ class Lab(ExitStack):
         }
         benches = {name: rig.table() for name, rig in rigs.items()}
         config = {"server": settings, "protocols": PROTOCOLS, "benches": benches}
+        config["phone"] = {"protocol": "brisk"}
         self.home.config_file.write_text(tomlkit.dumps(config))
         self.credentials = load_credentials(self.home)
         inherited = environment().items()

@@ -11,6 +11,7 @@ from solscreen.bench.config import load_config
 from solscreen.errors import BadInput
 from solscreen.home import Home
 from solscreen.server import madsci
+from solscreen.server.app import PAGES
 from solscreen.server.guard import JSON_LIMIT
 from solscreen_db import frames
 from solscreen_db.announcement import preview_path
@@ -23,13 +24,17 @@ def test_every_route_but_healthz_refuses_a_missing_or_wrong_token(hook, hub):
     documented = hook.get("/openapi.json").json()["paths"]
     routes = [(method, path) for path, methods in documented.items() for method in methods]
     routes += [(method, route.path) for route in madsci.router.routes for method in route.methods]
+    pages = [route for router in PAGES for route in router.routes]
+    routes += [(method, route.path) for route in pages for method in route.methods]
     routes += [("get", "/openapi.json"), ("get", "/"), ("options", "/v1/titrations")]
-    assert len(routes) > 30
+    assert len(routes) > 50
     stranger, token = TestClient(hook.app), hub.credentials.token
     wrong = [f"Bearer {token[:-1]}", f"Basic {token}", f"Bearer {hub.credentials.madsci_secret}"]
     for method, template in routes:
         path = re.sub(r"{\w+}", "0" * 64, template)
-        for headers in [{}, *({"Authorization": value} for value in [*wrong, b"Bearer \xe9"])]:
+        as_browser = {"Accept": "text/html", "Cookie": f"{hub.credentials.cookie_name}={token}"}
+        bearers = [{"Authorization": value} for value in [*wrong, b"Bearer \xe9"]]
+        for headers in [{}, as_browser, *bearers]:
             status = stranger.request(method, path, headers=headers).status_code
             assert status == (200 if path == "/healthz" else 401), (method, template)
 

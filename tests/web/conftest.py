@@ -1,6 +1,8 @@
 import pytest
 
+from solscreen.bench.simulator.vial import Vial
 from solscreen_flows.running import desk
+from tests.support.gauge import GaugedVial
 from tests.web.site import Chemist, Site, config
 
 
@@ -12,6 +14,7 @@ def toml():
 @pytest.fixture
 def site(store, toml, monkeypatch):
     monkeypatch.setattr(desk, "_POLL_S", 0.02)
+    monkeypatch.setattr(Vial, "photograph", GaugedVial.photograph)
     with Site(store, toml) as site:
         yield site
 

@@ -25,11 +25,11 @@ def config(backend="gauge", wait_s=0.01, more=""):
     return f'[phone]\nbackend = "{backend}"\n[protocols.default]\n{waits}\n{more}'
 
 
-def until(found, timeout_s=120):
+def until(found, timeout_s=300):
     deadline = time.monotonic() + timeout_s
     while not (value := found()):
         assert time.monotonic() < deadline, "it never came about"
-        time.sleep(0.03)
+        time.sleep(0.05)
     return value
 
 

@@ -1,5 +1,6 @@
 import io
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -117,7 +118,7 @@ def test_a_retake_has_its_reason_and_a_repeat_or_a_bad_file_does_not_count(start
 
     Image.new("RGB", (64, 64)).save(blank, "PNG")
     chemist.sends(blank.getvalue())
-    assert "cannot be used: no vessel in view" in chemist.sees("photograph")
+    assert "cannot be used. No vessel in view" in chemist.sees("photograph")
     assert volumes(chemist) == [1, 1.3]
 
 
@@ -261,6 +262,14 @@ def test_a_bench_of_the_lab_keeps_the_name_phone(home):
     assert lab.phone is None and not lab.bench("phone").needs_browser
     with pytest.raises(BadInput, match=r"phone\.pump: is not a known key"):
         parse_config(home.config_file, "[phone]\npump = {}")
+
+
+@pytest.mark.parametrize(("pump", "why"), [("person", "Choose one way"), ("phone", None)])
+def test_a_bench_is_led_by_a_terminal_or_by_a_browser(home, pump, why):
+    drivers = {"pump": pump, "hotplate": "phone", "camera": "phone", "display": "tablet"}
+    text = "[benches.hood]\n" + "".join(f'{k}.driver = "{v}"\n' for k, v in drivers.items())
+    with pytest.raises(BadInput, match=why) if why else nullcontext():
+        assert parse_config(home.config_file, text).bench(None).needs_browser
 
 
 def test_the_phone_bench_is_refused_without_a_server(home):

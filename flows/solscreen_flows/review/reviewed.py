@@ -32,7 +32,7 @@ def reviewed_result(
 
     A label on an earlier frame replaces that verdict alone, and the rules weigh the step again.
     """
-    steps = deepcopy(steps)
+    original, steps = runs.result_of(run, steps), deepcopy(steps)
     for frame in frames:
         if (state := labelled_state(frame)) is None:
             continue
@@ -46,6 +46,8 @@ def reviewed_result(
     result = runs.result_of(run, steps)
     if result is None:
         return None
-    # These say who decided at the bench, which a later label does not.
-    flags = tuple(flag for flag in result.flags if not flag.startswith("chemist_"))
-    return replace(result, flags=flags)
+    # These flags say who decided at the bench: a label adds none, and voids them if it moves that.
+    stands = original and original.first_clear_ml == result.first_clear_ml
+    said = original.flags if original and stands else ()
+    flags = (flag for flag in result.flags if not flag.startswith("chemist_") or flag in said)
+    return replace(result, flags=tuple(flags))

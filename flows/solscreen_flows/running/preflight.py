@@ -127,12 +127,15 @@ class Preflight:
 
     def _vial_question(self) -> str:
         run = self.run
+        if is_built_in_phone(self.store.home, run.bench):
+            return (
+                f"Have you weighed {run.mass_mg:g} mg of {run.solute.name} into a clean, dry "
+                f"vessel that holds {self.protocol.capacity_ml:g} mL or more?"
+            )
         if self.journal.last_activity is None:
-            place = "at hand" if is_built_in_phone(self.store.home, run.bench) else None
             return (
                 f"Is a fresh vial that holds {self.protocol.capacity_ml:g} mL, with "
-                f"{run.mass_mg:g} mg of {run.solute.name} and a stir bar, "
-                f"{place or f'in place on {run.bench}'}?"
+                f"{run.mass_mg:g} mg of {run.solute.name} and a stir bar, in place on {run.bench}?"
             )
         return (
             f"{run.bench} has been used for something else since. Is this run's vial, with "

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 
 from solscreen.home import Home
 from solscreen.loading import loading
@@ -33,6 +34,8 @@ def main() -> None:
         import prefect.flow_engine  # noqa: F401
 
         import solscreen_flows.flow  # noqa: F401
+    # The flow has imported the engine's module, which is harmless to run once more.
+    warnings.filterwarnings("ignore", "'prefect.engine' found in sys.modules", RuntimeWarning)
     with sending_last_events():
         runpy.run_module("prefect.engine", run_name="__main__")
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from solscreen.bench.config import PERSON, REPLAY, SIMULATOR, BenchConfig, Config
+from solscreen.bench.config import REPLAY, SIMULATOR, BenchConfig, Config
 from solscreen.home import Home
 from solscreen.titration.status import FINAL, Status
 from solscreen_db import jobs, runs
@@ -15,12 +15,12 @@ from solscreen_flows.serving.server_settings import is_remote
 
 
 def needs_terminal(bench: BenchConfig) -> bool:
-    return bench.uses(PERSON, "pump", "hotplate", "camera", "arm", "display")
+    return bench.needs_terminal
 
 
 def queued_benches(config: Config) -> list[str]:
     """Those that can have a queue."""
-    automatic = [name for name, bench in config.with_phone.items() if not needs_terminal(bench)]
+    automatic = [name for name, bench in config.with_phone.items() if not bench.needs_terminal]
     return [*automatic, SIMULATOR, REPLAY]
 
 

@@ -48,7 +48,7 @@ class Reconciler:
 
     def reconcile(self, *, busy: Collection[str]) -> None:
         """`busy` are the flow runs that have a process, which may be just starting or ending."""
-        runs.mark_interrupted(self._store)
+        runs.mark_interrupted(self._store, bench=self._bench)
         open_jobs = jobs.open_on(self._store, self._bench)
         flow_runs = self._read([job.flow_run_id for job in open_jobs if job.flow_run_id])
         for job in open_jobs:

@@ -49,7 +49,7 @@ def _attendant(store: Store, run: Run) -> Attendant:
     if not is_configured(run):
         return Attendant()  # Nobody can put a simulated vial right, so a question pauses the run.
     with suppress(SolscreenError):  # The run will record a fault in the configuration.
-        if not (bench := bench_config(store.home, run)).unattended and bench.needs_browser:
+        if bench_config(store.home, run).needs_browser:
             return AtPhone(store, run.id)
     return Elsewhere(run.protocol["operator_wait_s"])
 

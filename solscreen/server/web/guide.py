@@ -16,6 +16,7 @@ from solscreen.server.web.starting import may_refine
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.questions import STOP, Question, Topic
 from solscreen_db import guidance
+from solscreen_db.campaigns import campaign_of_run
 from solscreen_db.runs import NotWaiting
 
 router = APIRouter(prefix="/runs/{run_id}")
@@ -126,6 +127,12 @@ def _guide(
     hub: Hub, screen: Screen, status: int = 200, typed: str | None = None, **said: str
 ) -> Response:
     protocol = Protocol.model_validate(screen.run.protocol)
-    refinable = screen.kind == "ended" and may_refine(hub, screen.run)
-    values = {"screen": screen, "protocol": protocol, "typed": typed, "may_refine": refinable}
+    ended = screen.kind == "ended"
+    values = {
+        "screen": screen,
+        "protocol": protocol,
+        "typed": typed,
+        "may_refine": ended and may_refine(hub, screen.run),
+        "campaign_id": ended and campaign_of_run(hub.store, screen.run.id),
+    }
     return page("guide.html", status, **values, **said)

@@ -10,6 +10,7 @@ from solscreen.server.hub import Hub, TheHub
 from solscreen.server.web.responses import page, see_other
 from solscreen.server.web.screens import Screen, screen_of
 from solscreen.titration.status import Status
+from solscreen_db.campaign_records import vials_wanted
 from solscreen_db.records import RunSummary, list_runs, read_run
 
 router = APIRouter()
@@ -43,6 +44,7 @@ def live(hub: TheHub) -> Response:
         "live.html",
         section="Live",
         benches=[view for view in views if view.is_in_use or view.state.name not in built_in],
+        vials=vials_wanted(hub.store),
         recent=list(list_runs(hub.store, limit=5, status=Status.COMPLETED)),
     )
 

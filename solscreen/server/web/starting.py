@@ -67,9 +67,9 @@ async def start_run(hub: TheHub, request: Request) -> Response:
 
 
 def _start(hub: Hub, typed: dict[str, str]) -> Response:
-    typed["bench"] = typed.get("bench") or _benches(hub)[0]
+    typed["bench"] = typed.get("bench") or startable_benches(hub)[0]
     submission, faults = _read(typed)
-    if typed["bench"] not in _benches(hub):
+    if typed["bench"] not in startable_benches(hub):
         faults["bench"] = "A browser cannot start a run there."
     if submission is None or faults:
         return _form(hub, typed, faults, "Nothing was started. Check the marked fields.")
@@ -90,7 +90,7 @@ def _read(typed: Mapping[str, str]) -> tuple[Submission | None, dict[str, str]]:
     for name, (_, unit) in _FIELDS.items():
         if text := typed.get(name):
             try:
-                values[name] = _number(text, unit) if unit else text
+                values[name] = typed_number(text, unit) if unit else text
             except BadInput:
                 faults[name] = f"Give one number in {unit}, with no thousands separator."
     try:
@@ -102,7 +102,7 @@ def _read(typed: Mapping[str, str]) -> tuple[Submission | None, dict[str, str]]:
     return None, faults
 
 
-def _number(text: str, unit: str) -> float:
+def typed_number(text: str, unit: str) -> float:
     """Read as the answer to a prompt is, so with a decimal comma or its unit if need be."""
     size = Question(Topic.CHORE, "", unit=unit, most=math.inf).read(text.lstrip("-−"))
     return -float(size) if text.startswith(("-", "−")) else float(size)
@@ -115,7 +115,7 @@ def _in_labels(message: str) -> str:
     return message
 
 
-def _benches(hub: Hub) -> list[str]:
+def startable_benches(hub: Hub) -> list[str]:
     """A browser starts only what a person carries out, and the simulator."""
     return [*hub.browser_benches, SIMULATOR]
 
@@ -128,7 +128,7 @@ def _form(
     notice: str | None = None,
 ) -> Response:
     config = load_config(hub.store.home.config_file)
-    bench = config.with_phone.get(_benches(hub)[0])
+    bench = config.with_phone.get(startable_benches(hub)[0])
     protocol = Protocol.model_validate(config.protocol(bench.settings.protocol if bench else None))
     usual = {"capacity_ml": protocol.capacity_ml, "first_ml": protocol.first_ml}
     return page(
@@ -141,5 +141,5 @@ def _form(
         typed=typed,
         faults=faults or {},
         usual=usual | ({"temperature_c": bench.settings.room_c} if bench else {}),
-        benches=_benches(hub),
+        benches=startable_benches(hub),
     )
