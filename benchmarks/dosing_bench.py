@@ -16,8 +16,6 @@ from solscreen.titration.result import Result, bracket, find_end_point
 from solscreen.titration.verdict import State, Verdict, solid_of
 
 Eye = Callable[[Vial], Verdict]
-Doses = Callable[[History, float], float]
-"""Given the dose that the rules ask for, the dose to give."""
 
 DOSE_S = 10.0
 """Counted for each dose, beside the stirring and settling."""
@@ -39,21 +37,24 @@ class Trial:
         return result.high_mg_ml / result.low_mg_ml if two_sided else math.inf
 
     @property
+    def miss(self) -> float:
+        """How far the nearer bound is from a true value outside the bracket, as a share."""
+        if self.result is None:
+            return math.inf
+        low, high = self.result.low_mg_ml or 0, self.result.high_mg_ml or math.inf
+        return min(max(self.true_mg_ml, low), high) / self.true_mg_ml - 1
+
+    @property
     def holds(self) -> bool:
-        result = self.result
-        return result is not None and (
-            (result.low_mg_ml or 0) <= self.true_mg_ml <= (result.high_mg_ml or math.inf)
-        )
+        return self.miss == 0
 
 
-def titrate(
-    protocol: Protocol, vial: Vial, eye: Eye, doses: Doses = lambda _, ml: ml
-) -> tuple[Trial, History]:
-    """A question ends the run, as it does with no operator at hand."""
+def titrate(protocol: Protocol, vial: Vial, eye: Eye, at_most_ml: float = math.inf) -> Trial:
+    """A question ends the run, as with no operator at hand. The first dose is never cut."""
     mass_mg, history, seconds = vial.sample.mass_mg, History(), 0.0
     while isinstance(action := next_action(protocol, mass_mg, history), Dose | Look):
         if isinstance(action, Dose):
-            ml = doses(history, action.ml)
+            ml = min(action.ml, at_most_ml) if history.steps else action.ml
             vial.add(ml * pump_error(vial.seed, repr(history.volume_ml)))
             history.add_stroke(history.dosing_step, ml, 0)
             seconds += DOSE_S
@@ -70,7 +71,7 @@ def titrate(
     result = bracket(protocol, end, mass_mg, Compound("solute"), Compound("solvent"))
     frames = sum(len(step.sights) for step in history.steps)
     truth = vial.sample.solubility_mg_ml
-    return Trial(len(history.steps), seconds, frames, result, truth), history
+    return Trial(len(history.steps), seconds, frames, result, truth)
 
 
 def scripted_eye(seed: int) -> Eye:

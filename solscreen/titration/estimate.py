@@ -11,13 +11,13 @@ from statistics import fmean
 
 from solscreen.titration.history import Step
 from solscreen.titration.trend import LOOKS_FOR_TREND, noise, solid_sights
-from solscreen.titration.verdict import SOLID_POWER, mg_in_sight
+from solscreen.titration.verdict import FAINT_SOLID, SOLID_POWER, mg_in_sight
 
-_MOST_LEFT = 0.26
-_STEEPEST_POWER = 1.8
-_CAP = 1.0
-_EARLY = 0.3
-_SP = 1.0
+_MOST_LEFT = 0.33
+_STEEPEST_POWER = 0.6
+_CAP = 1.1
+_EARLY = 0.35
+_SP = 0.38
 _TOO_NOISY = 0.45
 _RECENT_STEPS = 12
 _STUCK_STEPS = 6
@@ -38,9 +38,17 @@ def earliest_end_ml(mass_mg: float, steps: Sequence[Step]) -> float | None:
     if not levels or levels[-1][0] != steps[-1].volume_ml or noise(steps) > _TOO_NOISY:
         return None
     (ml, level), peak = levels[-1], max(seen for _, seen in levels)
+    if _is_stuck(levels):
+        return None
     by_scale = min(_CAP, mg_in_sight(level) / mass_mg)
     early = 1 - _EARLY * steps[0].volume_ml / ml
     return ml / (1 - _MOST_LEFT * early * by_scale**_SP * (level / peak) ** _STEEPEST_POWER)
+
+
+def _is_stuck(levels: Sequence[tuple[float, float]]) -> bool:
+    """Whether a trace has outlasted several steps that should each have finished it."""
+    recent = [level for _, level in levels[-_STUCK_STEPS:]]
+    return len(recent) == _STUCK_STEPS and recent[0] * 0.8 < recent[-1] < 2 * FAINT_SOLID
 
 
 def _levels(steps: Sequence[Step]) -> list[tuple[float, float]]:

@@ -13,15 +13,22 @@ from solscreen.titration.actions import Look
 from solscreen.titration.estimate import earliest_end_ml
 from solscreen.titration.history import Step
 from solscreen.titration.protocol import Protocol
-from solscreen.titration.trend import LOOKS_FOR_TREND, delay_s, level_of, noise, solid_sights, steadiness
+from solscreen.titration.trend import (
+    LOOKS_FOR_TREND,
+    delay_s,
+    level_of,
+    noise,
+    solid_sights,
+    steadiness,
+)
 
 _RECENT_STEPS = 4
-_PACE_NOISE = 0.7
-_SLOWEST_PACE = 0.01
-_UNUSED = 1.0
-_UNUSED_OF_THE_WAY = 1.0
-_DELAYS = 3.0
-_NEAR = 0.08
+_PACE_NOISE = 1.4
+_SLOWEST_PACE = 0.012
+_UNUSED = 1.8
+_UNUSED_OF_THE_WAY = 1.2
+_DELAYS = 4.0
+_NEAR = 0.09
 _LOOKS_IN_A_HOLD = 10
 _LAST_LIFETIME = 3.0
 

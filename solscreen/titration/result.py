@@ -113,7 +113,9 @@ def _beyond_lag(
 ) -> tuple[list[int], float]:
     """The settled steps that count, and the allowance in percent that the last of them needs."""
     went_on = _where(evidence[settled[-1] :], Outcome.CLEAR, Outcome.DISSOLVING, Outcome.UNSURE)
-    if protocol.by_hand or not (went_on and can_be_timed(steps[settled[-1]])):
+    if protocol.by_hand:  # One photograph a step shows no pace.
+        return settled, 0.0
+    if not (went_on and can_be_timed(steps[settled[-1]])):
         return lasting(steps, settled), 0.0
     least = protocol.slow_dissolution_percent / 100
     if (allowance := lag_allowance(steps, settled, least)) is None:

@@ -1,12 +1,16 @@
 """Drives the rules with a scripted eye, and no store or bench."""
 
+import math
+import random
+
+from solscreen.bench.simulator.vial import Vial
 from solscreen.titration.actions import Dose, Look
 from solscreen.titration.compound import Compound
 from solscreen.titration.decide import next_action
 from solscreen.titration.history import History, Sight
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.result import bracket, find_end_point
-from solscreen.titration.verdict import State
+from solscreen.titration.verdict import State, solid_of
 
 CLEAR = (State.DISSOLVED, 0.0)
 UNSURE = (State.UNSURE, 0.05)
@@ -63,4 +67,26 @@ def titrate(eye, **options):
 
 
 def clears_at(ml):
-    return lambda step: CLEAR if step.volume_ml >= ml else PLENTY
+    """With no measure of solid, so that no allowance for lag is worked out from one."""
+    return lambda step: CLEAR if step.volume_ml >= ml else solid(None)
+
+
+def dissolving(sample, *, seed=0, scatter=0.05, scale=solid_of, **settings):
+    """A simulated vial, seen through `scale` with that much noise."""
+    vial, chance = Vial(sample), random.Random(seed)
+
+    def eye(step):
+        if vial.solid_mg < 0.3:
+            return CLEAR
+        level = scale(vial.solid_mg)
+        return solid(level and level * chance.lognormvariate(0, scatter))
+
+    script = Script(eye, sample.mass_mg, **{"faintest_solid_mg": 0.5} | settings)
+    script.on_dose = vial.add
+    script.on_stir = lambda seconds: vial.advance(seconds, stirring=True)
+    script.ending = script.run()
+    return script
+
+
+def holds(result, truth):
+    return (result.low_mg_ml or 0) <= truth <= (result.high_mg_ml or math.inf)

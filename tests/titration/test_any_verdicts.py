@@ -15,14 +15,17 @@ SEEN = st.one_of(st.sampled_from([CLEAR, UNSURE, UNUSABLE]), st.floats(0, 5).map
 @given(
     seen=st.lists(SEEN, min_size=1, max_size=40),
     mass_mg=st.floats(0.5, 4000),
-    policy=st.sampled_from(["geometric", "fixed"]),
+    policy=st.sampled_from(["adaptive", "geometric", "fixed"]),
+    aim=st.sampled_from(
+        [{}, {"usp_class": True}, {"threshold_mg_ml": 30}, {"expected_mg_ml": 1}, {"most_steps": 4}]
+    ),
     step_percent=st.floats(10, 100),
     capacity_ml=st.floats(5.5, 20),
     by_hand=st.booleans(),
 )
-def test_no_verdicts_overfill_or_cross_the_bounds(seen, mass_mg, **protocol):
+def test_no_verdicts_overfill_or_cross_the_bounds(seen, mass_mg, aim, **protocol):
     verdicts = cycle(seen)
-    script = Script(lambda step: next(verdicts), mass_mg, **protocol)
+    script = Script(lambda step: next(verdicts), mass_mg, **protocol, **aim)
     for _ in range(10):
         if isinstance(action := script.run(), Finish):
             break

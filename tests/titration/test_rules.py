@@ -1,9 +1,8 @@
-import math
 import random
 
 import pytest
 
-from solscreen.bench.simulator.vial import Sample, Vial
+from solscreen.bench.simulator.vial import Sample
 from solscreen.titration.actions import Finish
 from solscreen.titration.history import Answer
 from solscreen.titration.protocol import RecordedStep
@@ -15,8 +14,9 @@ from tests.titration.script import (
     PLENTY,
     UNSURE,
     UNUSABLE,
-    Script,
     clears_at,
+    dissolving,
+    holds,
     solid,
     titrate,
 )
@@ -48,7 +48,7 @@ def test_fixed_doses_halve_once_it_starts_to_clear():
 def test_the_bracket_lies_between_the_last_solid_and_the_first_clear_step():
     result = titrate(clears_at(4), mass_mg=100, step_percent=100, **EXACT).result()
     assert (result.kind, result.low_mg_ml, result.high_mg_ml) == ("between", 25, 50)
-    assert (result.last_undissolved_ml, result.first_clear_ml, result.hold_s) == (2, 4, 90)
+    assert (result.last_undissolved_ml, result.first_clear_ml, result.hold_s) == (2, 4, 300)
     assert result.flags == ()
 
 
@@ -98,7 +98,7 @@ def test_it_waits_until_the_solid_stops_falling():
         return solid(max(1.0, 5 * 0.7 ** len(step.sights))) if step.volume_ml == 1 else CLEAR
 
     script = titrate(eye)
-    assert [sight.solid for sight in script.steps[0].sights[-3:]] == [1, 1, 1]
+    assert [sight.solid for sight in script.steps[0].sights[-2:]] == [1, 1]
     assert script.result().last_undissolved_ml == 1
 
 
@@ -199,20 +199,34 @@ def test_a_recording_is_played_to_its_end(frames, solid_ml, clear_ml, flags):
     assert result.flags == flags
 
 
+@pytest.mark.parametrize(
+    ("seen", "word", "flag"),
+    [
+        (CLEAR, YES, "chemist_confirmed"),
+        (UNSURE, YES, "chemist_decided"),
+        (solid(0.1), YES, "chemist_overruled"),
+    ],
+)
+def test_the_result_says_whose_the_end_point_was(seen, word, flag):
+    script = titrate(lambda step: seen if step.volume_ml > 1 else PLENTY, by_hand=True)
+    assert script.ending.topic is Topic.END_POINT
+    answer(script, Topic.END_POINT, word)
+    assert isinstance(script.run(), Finish)
+    assert (script.result().first_clear_ml, script.result().flags) == (1.1, (flag,))
+
+
+def test_by_hand_the_chemist_has_the_last_word_on_a_full_vial():
+    script = titrate(lambda step: PLENTY, by_hand=True, step_percent=100)
+    assert (script.ending.topic, script.history.volume_ml > 19) == (Topic.END_POINT, True)
+    answer(script, Topic.END_POINT, NO)
+    assert script.run() == Finish("The vial is full.")
+
+
+@pytest.mark.parametrize("policy", ["geometric", "adaptive"])
 @pytest.mark.parametrize("rate_per_s", [0.15, 0.03, 0.01])
-def test_slow_dissolution_widens_the_bracket_and_does_not_shift_it(rate_per_s):
+def test_slow_dissolution_widens_the_bracket_and_does_not_shift_it(rate_per_s, policy):
     for seed in range(10):
         chance = random.Random(seed)
         truth = chance.uniform(4, 200)
-        vial = Vial(Sample(truth * chance.uniform(2, 8), truth, rate_per_s=rate_per_s))
-
-        def eye(step, vial=vial, chance=chance):
-            level = math.sqrt(vial.solid_mg / 70) * chance.lognormvariate(0, 0.03)
-            return solid(level) if vial.solid_mg > 0.3 else CLEAR
-
-        script = Script(eye, vial.sample.mass_mg, faintest_solid_mg=0.5)
-        script.on_dose = vial.add
-        script.on_stir = lambda seconds, vial=vial: vial.advance(seconds, stirring=True)
-        script.run()
-        result = script.result()
-        assert result.low_mg_ml <= truth <= (result.high_mg_ml or math.inf), seed
+        sample = Sample(truth * chance.uniform(2, 8), truth, rate_per_s=rate_per_s)
+        assert holds(dissolving(sample, seed=seed, scatter=0.03, policy=policy).result(), truth)
