@@ -151,7 +151,7 @@ def summary_of(store: Store, campaign: Campaign) -> CampaignSummary:
         id=campaign.id,
         name=campaign.name,
         status=status,
-        sources=sorted({source for _, source, *_ in groups if source}),
+        sources=sorted({Source(source) for _, source, *_ in groups if source}),
         titrations=sum(rows for _, _, rows, _, _ in groups),
         done=sum(rows if ended in FINAL else left_out for ended, _, rows, left_out, _ in groups),
         refine=campaign.refine,

@@ -45,6 +45,10 @@ def newest(store: Store, *where: ColumnElement[bool], limit: int | None = None) 
         return list(session.scalars(query.limit(limit)))
 
 
+def left_to_the_server(store: Store) -> list[Campaign]:
+    return newest(store, Campaign.served & Campaign.finished_at.is_(None))
+
+
 def change(store: Store, campaign_id: str, **values: object) -> None:
     """One that has ended never changes."""
     with store.session() as session:

@@ -66,7 +66,7 @@ def campaign(
     from solscreen.cli import campaign_text
     from solscreen.home import Home
     from solscreen.validation import validated
-    from solscreen_flows.campaigns.dry_run import estimates, needs_of
+    from solscreen_flows.campaigns.dry_run import estimates
     from solscreen_flows.campaigns.entries import Settings, grid
     from solscreen_flows.campaigns.planning import plan_campaign
     from solscreen_flows.campaigns.sheet import read_sheet
@@ -83,6 +83,8 @@ def campaign(
     else:
         entries = grid(solutes or [], solvents or [])
     planned = plan_campaign(Home(), name, entries, settings)
+    for reading in planned.readings:
+        typer.echo(reading, err=True)
     if dry_run and as_json:
         print_json([row.model_dump(mode="json") for row in estimates(planned)])
     elif dry_run:
@@ -90,8 +92,6 @@ def campaign(
     else:
         from solscreen.cli.campaign_running import start
 
-        for reading in needs_of(estimates(planned)).readings:
-            typer.echo(reading, err=True)
         _finish(*start(planned, again), as_json)
 
 

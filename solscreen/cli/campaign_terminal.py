@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from solscreen.answers.wording import bracket
@@ -85,7 +85,7 @@ class CampaignTerminal(Onlooker):
 
     def _of_run(self, run: Run, prompt: Prompt) -> _Asking:
         question = runs.question_of(prompt)
-        named = Question(**vars(question) | {"text": f"{run.bench}: {question.text}"})
+        named = replace(question, text=f"{run.bench}: {question.text}")
         take = partial(runs.answer, self._store, run.id, number=prompt.number)
         return _Asking(prompt.id, named, take)
 

@@ -34,7 +34,6 @@ def dry_run(rows: Sequence["Estimate"]) -> str:
     lines = [
         table,
         "",
-        *needs.readings,
         *(f"{what + ':':<8} {amount}" for what, amount in needs.in_words().items()),
         *(MARKS[source] for source in Counter(row.source for row in rows) if source in MARKS),
         "Every row can be run. Nothing was started.",

@@ -98,7 +98,7 @@ def submit(hub: Hub, plan: Plan, key: str | None) -> str:
                 message = f"That Idempotency-Key made campaign {earlier.id}, from another plan."
                 raise Refusal(409, message)
             return earlier.id
-        unfinished = campaigns.newest(store, Campaign.served, Campaign.finished_at.is_(None))
+        unfinished = campaigns.left_to_the_server(store)
         if len(unfinished) >= MOST_UNFINISHED:
             raise Refusal(429, f"The server has {len(unfinished)} unfinished campaigns already.")
         return steering.create(store, plan, served=True, key=key)

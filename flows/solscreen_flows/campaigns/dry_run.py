@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from functools import lru_cache
 
 from pydantic import BaseModel
@@ -40,8 +41,6 @@ class Needs:
     solid_mg: dict[str, float]
     solvent_ml: dict[str, tuple[float, float]]
     hours: tuple[float, float]
-    readings: list[str]
-    """What the names were taken to mean, where that is not plain."""
 
     def in_words(self) -> dict[str, str]:
         solvents = (f"{up_to(*ml, 0)} mL of {name}" for name, ml in self.solvent_ml.items())
@@ -64,13 +63,8 @@ def estimates(plan: Plan) -> list[Estimate]:
 
 def needs_of(rows: Sequence[Estimate]) -> Needs:
     names: dict[str, str] = {}
-    readings: dict[str, None] = {}
 
     def one_name(name: str, taken_as: str | None) -> str:
-        if taken_as is None:
-            readings[f"{name} is not in the compound tables."] = None
-        elif taken_as.casefold() != name.casefold():
-            readings[f"{name} is taken to be {taken_as}."] = None
         return names.setdefault((taken_as or name).casefold(), name)
 
     solid_mg: dict[str, float] = defaultdict(float)
@@ -80,7 +74,7 @@ def needs_of(rows: Sequence[Estimate]) -> Needs:
         likely, most = solvent_ml.get(name := one_name(row.solvent, row.solvent_taken_as), (0, 0))
         solvent_ml[name] = (likely + row.solvent_ml, most + row.most_solvent_ml)
     hours = (_hours(rows, lambda row: row.minutes), _hours(rows, lambda row: row.most_minutes))
-    return Needs(solid_mg, solvent_ml, hours, list(readings))
+    return Needs(solid_mg, solvent_ml, hours)
 
 
 def _hours(rows: Sequence[Estimate], minutes: Callable[[Estimate], float]) -> float:
@@ -93,8 +87,10 @@ def _hours(rows: Sequence[Estimate], minutes: Callable[[Estimate], float]) -> fl
 
 def _estimate(number: int, row: Planned) -> Estimate:
     run, protocol = row.run, Protocol.model_validate(row.run.protocol)
-    likely = _forecast(protocol, run.mass_mg, protocol.expected_mg_ml)
-    worst = _forecast(protocol, run.mass_mg, None)
+    # Each forecast plays a whole titration, so like masses share one.
+    mass_mg = float(Context(2, ROUND_CEILING).create_decimal(repr(run.mass_mg)))
+    likely = _forecast(protocol, mass_mg, protocol.expected_mg_ml)
+    worst = _forecast(protocol, mass_mg, None)
     return Estimate(
         row=number,
         solute=run.solute.name,

@@ -44,6 +44,16 @@ class Plan:
     refine: bool
 
     @property
+    def readings(self) -> list[str]:
+        """What the names were taken to mean, where that is not plain."""
+        compounds = (each for row in self.rows for each in (row.run.solute, row.run.solvent))
+        return [
+            f"{name} is taken to be {taken_as}." if taken_as else f"{name} is not in the tables."
+            for name, taken_as in {each.name: each.resolved_name for each in compounds}.items()
+            if name.casefold() != (taken_as or "").casefold()
+        ]
+
+    @property
     def sha256(self) -> str:
         """The same for two spellings of one plan, and not for its rehearsal."""
         rows = [

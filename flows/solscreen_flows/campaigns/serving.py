@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from solscreen.errors import SolscreenError
 from solscreen_db import campaigns
-from solscreen_db.campaign_tables import Campaign
 from solscreen_db.locks import Busy
 from solscreen_db.store import Store
 from solscreen_flows.campaigns.conductor import Conductor, Onlooker
@@ -24,7 +23,7 @@ def keep_conducting(store: Store, stopping: threading.Event) -> None:
     while not stopping.wait(_POLL_S):
         threads = {name: thread for name, thread in threads.items() if thread.is_alive()}
         with suppress(SolscreenError):  # The database is down, which the workers report.
-            for due in campaigns.newest(store, Campaign.served, Campaign.finished_at.is_(None)):
+            for due in campaigns.left_to_the_server(store):
                 if due.id not in threads:
                     arguments = (store, due.id, stopping)
                     threads[due.id] = threading.Thread(target=_conduct, args=arguments, daemon=True)

@@ -31,7 +31,7 @@ class _Quantity:
     names: str
     """What its column may be called, before the unit."""
     units: Units
-    assumed: str | None = None
+    assumed: str = ""
 
 
 _QUANTITIES = {

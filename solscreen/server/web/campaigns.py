@@ -151,7 +151,7 @@ def _check(hub: Hub, typed: Mapping[str, str], upload: UploadFile | None) -> Res
     }
     submission = validated(CampaignSubmission, asked)
     entries = sheet.entries or grid(solutes, solvents)
-    rows = estimates(_planned(hub, submission, entries))
+    rows = estimates(plan := _planned(hub, submission, entries))
     checked = submission.model_copy(update={"rows": [entry.asked for entry in entries]})
     return page(
         "campaign_check.html",
@@ -159,6 +159,7 @@ def _check(hub: Hub, typed: Mapping[str, str], upload: UploadFile | None) -> Res
         name=name,
         rows=rows,
         needs=needs_of(rows),
+        readings=plan.readings,
         ignored=sheet.ignored,
         up_to=up_to,
         checked=checked.model_dump_json(exclude_defaults=True),
