@@ -12,9 +12,11 @@ _SOLIS_STEP_ML = 1.0
 _SOLIS_CLEARING_STEP_ML = 0.5
 _AFTER_UNSURE = 0.5
 
-_FINE_GROWTH = 1.065
+_FINE_GROWTH = 1.06
 _HURRIED_GROWTH = 1.5
 _NEVER_NARROW_PERCENT = 25.0
+_OF_A_KNOWN_BRACKET = 0.1
+_PAST_THE_BRACKET = 0.15
 _GUESS_DOUBT = 3.0
 """A user's expected value may be this many times too low."""
 _ROUNDING = 1.01
@@ -82,11 +84,22 @@ def smallest_dose_ml(protocol: Protocol) -> float:
 
 
 def adaptive_growth(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> float:
-    fine = fine_growth(protocol, mass_mg)
-    end_ml = earliest_end_ml(mass_mg, steps)
-    if end_ml is None:
+    to_go = share_to_go(protocol, mass_mg, steps)
+    if to_go is None:
         return 1 + protocol.step_percent / 100
-    return max(fine, end_ml / steps[-1].volume_ml)
+    return max(fine_growth(protocol, mass_mg), 1 + to_go)
+
+
+def share_to_go(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> float | None:
+    """How far the volume can very likely grow with solid still left; None if nothing tells."""
+    volume_ml, shares = steps[-1].volume_ml, []
+    if end_ml := earliest_end_ml(mass_mg, steps):
+        shares.append(end_ml / volume_ml - 1)
+    if protocol.known_low_mg_ml and protocol.known_high_mg_ml:
+        left = mass_mg / protocol.known_low_mg_ml / volume_ml - 1
+        if left > -_PAST_THE_BRACKET:
+            shares.append(max(0.0, left) * _OF_A_KNOWN_BRACKET)
+    return min(shares, default=None)
 
 
 def _to_finish_in_time_ml(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> float:

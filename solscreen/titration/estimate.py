@@ -1,8 +1,7 @@
 """Where the solid will run out, judged from the pictures so far. It steers doses, never bounds.
 
 It assumes only a mass balance: each mL takes up the same mass, so the share of the solid that is
-left is the share of the solvent that is still to come. How the backend's measure follows that mass
-is known only roughly.
+left is the share of the solvent that is still to come.
 """
 
 import math
@@ -13,11 +12,12 @@ from solscreen.titration.history import Step
 from solscreen.titration.trend import LOOKS_FOR_TREND, noise, solid_sights
 from solscreen.titration.verdict import FAINT_SOLID, SOLID_POWER, mg_in_sight
 
-_MOST_LEFT = 0.33
-_STEEPEST_POWER = 0.6
-_CAP = 1.1
-_EARLY = 0.35
-_SP = 0.38
+# Tuned together so that large steps seldom pass the end point; docs/dosing.md has the method.
+_MOST_LEFT = 0.34
+_BY_SCALE_POWER = 0.37
+_BY_FALL_POWER = 0.8
+_EARLY_DOUBT = 0.2
+
 _TOO_NOISY = 0.45
 _RECENT_STEPS = 12
 _STUCK_STEPS = 6
@@ -33,16 +33,20 @@ def likely_end_ml(steps: Sequence[Step]) -> float | None:
 
 
 def earliest_end_ml(mass_mg: float, steps: Sequence[Step]) -> float | None:
-    """A volume that the solid will very likely outlast; None where the signal is poor."""
+    """A volume that the solid will very likely outlast; None where the signal is poor.
+
+    The measure is read twice: against the weighed mass, which a haze overstates, and against its
+    own peak, which overstates it if much had dissolved by the first look.
+    """
     levels = _levels(steps)
-    if not levels or levels[-1][0] != steps[-1].volume_ml or noise(steps) > _TOO_NOISY:
+    is_fresh = bool(levels) and levels[-1][0] == steps[-1].volume_ml
+    if not is_fresh or _is_stuck(levels) or noise(steps) > _TOO_NOISY:
         return None
-    (ml, level), peak = levels[-1], max(seen for _, seen in levels)
-    if _is_stuck(levels):
-        return None
-    by_scale = min(_CAP, mg_in_sight(level) / mass_mg)
-    early = 1 - _EARLY * steps[0].volume_ml / ml
-    return ml / (1 - _MOST_LEFT * early * by_scale**_SP * (level / peak) ** _STEEPEST_POWER)
+    ml, level = levels[-1]
+    by_scale = min(1.0, mg_in_sight(level) / mass_mg) ** _BY_SCALE_POWER
+    by_fall = (level / max(seen for _, seen in levels)) ** _BY_FALL_POWER
+    early = 1 - _EARLY_DOUBT * steps[0].volume_ml / ml
+    return ml / (1 - _MOST_LEFT * by_scale * by_fall * early)
 
 
 def _is_stuck(levels: Sequence[tuple[float, float]]) -> bool:
@@ -56,5 +60,5 @@ def _levels(steps: Sequence[Step]) -> list[tuple[float, float]]:
     return [
         (step.volume_ml, math.exp(fmean(map(math.log, solids[-LOOKS_FOR_TREND:]))))
         for step in steps[-_RECENT_STEPS:]
-        if (solids := [sight.solid for sight in solid_sights(step) if sight.solid])
+        if (solids := [s.solid for s in solid_sights(step) if s.solid and s.solid > 0])
     ]

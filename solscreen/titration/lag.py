@@ -10,21 +10,24 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from solscreen.titration.history import Sight, Step
-from solscreen.titration.trend import LOOKS_FOR_TREND, delay_s, noise, solid_sights, steadiness
-from solscreen.titration.verdict import FAINT_SOLID, State
+from solscreen.titration.trend import LOOKS_FOR_TREND, noise, solid_sights, steadiness
+from solscreen.titration.verdict import State
 
 _LAG_MARGIN = 1.5
 _STEPS_BACK = 4
 _STEPS_IN_VIEW = 12
+
 _LEAST_ALLOWANCE = 0.002
 _WIDENING = 1.1
 _MOST_ALLOWANCE = 10.0
-_LATER_NOISE = 1.6
-_CAUTION = 1.3
-_THINNING = 0.5
-_DELAYS = 2.5
-_UW = 1.0
-_VANISHES = 0.05
+
+_CAUTION = 1.5
+"""The later fall must be this many times as fast, since the measure is no straight scale."""
+_LATER_DEVIATIONS = 2.0
+_VANISHES_AT = 0.3 * FAINT_SOLID
+_THINNING_POWER = 0.5
+_SLOWEST_PER_S = 0.003
+"""The pace of a solid that takes a quarter of an hour in ample solvent. None is taken as slower."""
 
 
 def can_be_timed(step: Step) -> bool:
@@ -38,7 +41,7 @@ def lag_allowance(steps: Sequence[Step], settled: Sequence[int], least: float) -
     None where the pictures prove no volume to be too little.
     """
     last_ml, scatter = steps[settled[-1]].volume_ml, noise(steps)
-    allowance = max(least, _unused_share(steps, settled[-1]))
+    allowance = least
     while allowance < _MOST_ALLOWANCE:
         ml = last_ml / (1 + max(allowance, _LEAST_ALLOWANCE))
         if any(_too_little(ml, steps, index, scatter) for index in settled[-_STEPS_BACK:]):
@@ -57,16 +60,8 @@ def lasting(steps: Sequence[Step], settled: list[int]) -> list[int]:
     return kept
 
 
-def _unused_share(steps: Sequence[Step], index: int) -> float:
-    """The solvent that went in too lately to have done its work, at the run's own delay."""
-    delay = _DELAYS * delay_s(steps)
-    unused_ml = 0.0
-    for step in steps[: index + 1] if delay else []:
-        unused_ml = (unused_ml + step.dose_ml) * math.exp(-step.stirred_s / delay)
-    return _UW * unused_ml / steps[index].volume_ml
-
-
 def _too_little(ml: float, steps: Sequence[Step], index: int, scatter: float) -> bool:
+    """Whether the solid was too steady, up to step `index`, for `ml` to have been enough."""
     spare = [step for step in steps[: index + 1][-_STEPS_IN_VIEW:] if step.volume_ml > ml]
     before = [
         (exposure, sight.solid)
@@ -76,16 +71,20 @@ def _too_little(ml: float, steps: Sequence[Step], index: int, scatter: float) ->
     if not (steady := steadiness(before, scatter)):
         return False
     level, fastest = steady
+    here_ml = steps[index].volume_ml
+    # With little to spare, what is left is small grains, which lose a larger share each second.
+    if fastest < _SLOWEST_PER_S / (1 - ml / here_ml) ** (1 / 3):
+        return True
     later = [
         # More solvent thins a haze without dissolving any of it.
-        (exposure, sight.solid * (volume_ml / steps[index].volume_ml) ** _THINNING)
+        (exposure, sight.solid * (volume_ml / here_ml) ** _THINNING_POWER)
         for exposure, volume_ml, sight in _exposed(ml, steps[index + 1 :])
         if sight.state is not State.UNUSABLE and sight.solid is not None
     ]
     for end in range(1, len(later) + 1):
         exposures, solids = zip(*later[max(0, end - LOOKS_FOR_TREND) : end], strict=True)
-        doubt = math.exp(_LATER_NOISE * scatter / math.sqrt(len(solids)))
-        most = fmean(max(solid * doubt, _VANISHES) for solid in solids)
+        doubt = math.exp(_LATER_DEVIATIONS * scatter / math.sqrt(len(solids)))
+        most = fmean(max(solid * doubt, _VANISHES_AT) for solid in solids)
         if level - most > _CAUTION * level * fastest * fmean(exposures):
             return True
     return False

@@ -30,7 +30,7 @@ class Protocol(Frozen):
     policy: Policy = "adaptive"
     precision_percent: float | None = Field(None, ge=1, le=100)
     """How far the high bound may lie above the low one, allowances included. If None, the
-    last step is 7% of the volume."""
+    last step is 6% of the volume."""
     step_percent: float = Field(10.0, ge=1, le=100)
     """The geometric step, which adaptive dosing falls back to."""
     most_steps: int | None = Field(None, ge=2, le=1000)
@@ -59,8 +59,9 @@ class Protocol(Frozen):
     slow_dissolution_percent: Percent = 3.0
 
     expected_mg_ml: float | None = Field(None, gt=0)
+    known_low_mg_ml: float | None = Field(None, gt=0)
     known_high_mg_ml: float | None = Field(None, gt=0)
-    """From an earlier vial. Like `expected_mg_ml`, it places the first dose and is no evidence."""
+    """From an earlier vial. Like `expected_mg_ml`, they steer the doses and are no evidence."""
     threshold_mg_ml: float | None = Field(None, gt=0)
     usp_class: bool = False
 

@@ -43,6 +43,7 @@ def refining_settings(protocol: Protocol, result: Result) -> dict[str, Any]:
         "policy": "adaptive",
         "precision_percent": min(protocol.precision_percent or 100, PRECISION_PERCENT),
         "slow_dissolution_percent": protocol.slow_dissolution_percent * 2 / 3,
+        "known_low_mg_ml": result.low_mg_ml,
         "known_high_mg_ml": result.high_mg_ml,
         "expected_mg_ml": None,
         "threshold_mg_ml": None,

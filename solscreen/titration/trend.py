@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from statistics import fmean, median
 
 from solscreen.titration.history import Sight, Step
@@ -18,10 +17,9 @@ _LEAST_NOISE = 0.02
 _RECENT_STEPS = 10
 _POOLED_STEPS = 5
 _SAME_RESIDUE = 1.5
-_HIDDEN_FALL = 1.5
+_HIDDEN_FALL = 1.4
 _LEAST_FALL = 1.3
-_SURE_FALL = 4.0
-_DELAY_STEPS = 6
+"""In standard deviations: what noise may hide of a fall, and the least that a limit can be."""
 _FLOOR = FAINT_SOLID / 5
 
 
@@ -70,22 +68,6 @@ def steadiness(series: Sequence[tuple[float, float]], scatter: float) -> tuple[f
         return None
     last = fmean(level_of(solid) for _, solid in series[-LOOKS_FOR_TREND:])
     return math.exp(last) - _FLOOR, min(rates)
-
-
-def delay_s(steps: Sequence[Step]) -> float:
-    """How long after a dose, on average, the recent falls in the measure came."""
-    fall = area = 0.0
-    seen = [sights for step in steps[-_DELAY_STEPS - 1 :] if (sights := solid_sights(step))]
-    for before, sights in pairwise(seen):
-        start, end = _final_level(before), _final_level(sights)
-        points = [(0.0, start), *((sight.stirred_s, level_of(sight.solid)) for sight in sights)]
-        fall += start - end
-        area += sum((t1 - t0) * ((a + b) / 2 - end) for (t0, a), (t1, b) in pairwise(points))
-    return max(0.0, area / max(fall, _SURE_FALL * noise(steps)))
-
-
-def _final_level(sights: Sequence[Sight]) -> float:
-    return fmean(level_of(sight.solid) for sight in sights[-max(2, len(sights) // 4) :])
 
 
 def stuck_residue_start(steps: Sequence[Step]) -> int | None:

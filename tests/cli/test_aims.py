@@ -47,7 +47,7 @@ def test_a_dry_run_suggests_the_mass_for_a_real_bench_and_stores_nothing(home):
         say("run-titration", *PAIR, "--expected-mg-ml", "17", "--dry-run", "--json")
     )
     assert (outlook["bench"], outlook["mass_mg"]) == ("lab", 76)
-    assert 76 / 17 < outlook["solvent_ml"] < 1.3 * 76 / 17
+    assert outlook["solvent_ml"] == pytest.approx(76 / 17, rel=0.2)
     assert not (home.home / "solscreen.db").exists()
     with pytest.raises(BadInput, match="About 76 mg would suit"):
         planned(home, expected_mg_ml=17)

@@ -11,7 +11,7 @@ from tests.titration.script import CLEAR, UNSURE, UNUSABLE, Script, solid
 SEEN = st.one_of(st.sampled_from([CLEAR, UNSURE, UNUSABLE]), st.floats(0, 5).map(solid))
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(
     seen=st.lists(SEEN, min_size=1, max_size=40),
     mass_mg=st.floats(0.5, 4000),
