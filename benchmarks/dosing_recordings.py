@@ -54,7 +54,8 @@ def main(table: Path, models: Annotated[Path | None, typer.Argument()] = None) -
     print("Each is the volume so far: the guess / the next volume, in mL.")
     print(
         f"{len(errors)} guesses, and {unguessed} times none. Median error {median(errors):+.0%}, "
-        f"median size {median(map(abs, errors)):.0%}, from {min(errors):+.0%} to {max(errors):+.0%}."
+        f"median size {median(map(abs, errors)):.0%}, "
+        f"from {min(errors):+.0%} to {max(errors):+.0%}."
     )
     print(f"Of {large} large steps, {overshoots} would have reached the labelled end point.")
 

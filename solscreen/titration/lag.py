@@ -11,7 +11,7 @@ from statistics import fmean
 
 from solscreen.titration.history import Sight, Step
 from solscreen.titration.trend import LOOKS_FOR_TREND, noise, solid_sights, steadiness
-from solscreen.titration.verdict import State
+from solscreen.titration.verdict import FAINT_SOLID, State
 
 _LAG_MARGIN = 1.5
 _STEPS_BACK = 4
