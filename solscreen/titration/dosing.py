@@ -13,9 +13,13 @@ _SOLIS_CLEARING_STEP_ML = 0.5
 _AFTER_UNSURE = 0.5
 
 _FINE_GROWTH = 1.06
+_FINEST = 0.01
+_FINEST_AFTER_UNSURE = 0.015
+_SPENT, _SPENT_IN_REFINING = 0.7, 0.35
 _HURRIED_GROWTH = 1.5
 _NEVER_NARROW_PERCENT = 25.0
 _OF_A_KNOWN_BRACKET = 0.1
+_JUST_BELOW = 0.97
 _PAST_THE_BRACKET = 0.15
 _GUESS_DOUBT = 3.0
 """A user's expected value may be this many times too low."""
@@ -28,7 +32,7 @@ def first_dose_ml(protocol: Protocol, mass_mg: float) -> float:
         return deciding[0]
     ml, most_ml = 0.0, protocol.most_solvent_ml(mass_mg)
     if protocol.known_high_mg_ml:
-        ml = min(mass_mg / protocol.known_high_mg_ml, most_ml)
+        ml = min(_JUST_BELOW * mass_mg / protocol.known_high_mg_ml, most_ml)
     elif protocol.expected_mg_ml:
         ml = min(mass_mg / protocol.expected_mg_ml, most_ml) / _GUESS_DOUBT
     return protocol.settable(max(protocol.first_ml, ml))
@@ -44,27 +48,30 @@ def next_dose_ml(
     if protocol.policy == "fixed":
         clearing = any(near_end(steps[: index + 1]) for index in range(len(steps)))
         ml = _SOLIS_CLEARING_STEP_ML if clearing else _SOLIS_STEP_ML
+        ml *= _AFTER_UNSURE if unsure else 1
     elif protocol.policy == "geometric":
-        ml = volume_ml * protocol.step_percent / 100
+        ml = volume_ml * protocol.step_percent / 100 * (_AFTER_UNSURE if unsure else 1)
+    elif unsure:
+        fine = fine_growth(protocol, mass_mg) - 1
+        ml = volume_ml * max(_AFTER_UNSURE * fine, _FINEST_AFTER_UNSURE)
     else:
-        growth = (
-            fine_growth(protocol, mass_mg) if unsure else adaptive_growth(protocol, mass_mg, steps)
-        )
-        ml = volume_ml * (growth - 1)
-    ml = max(ml * (_AFTER_UNSURE if unsure else 1), _to_finish_in_time_ml(protocol, mass_mg, steps))
+        ml = volume_ml * (adaptive_growth(protocol, mass_mg, steps) - 1)
+    ml = max(ml, _to_finish_in_time_ml(protocol, mass_mg, steps))
     return max(smallest_dose_ml(protocol), protocol.settable(ml))
 
 
 def fine_growth(protocol: Protocol, mass_mg: float) -> float:
-    """The last step's, as a ratio of volumes: what the allowances leave of the precision.
+    """The last step's, as a ratio of volumes: a part of what the allowances leave of the precision.
 
-    Where they leave little, much finer steps would cost doses and hardly narrow the bracket.
+    The rest is kept for an unsure step or a slow solid. Where the allowances leave little, much
+    finer steps would cost doses and hardly narrow the bracket.
     """
     if protocol.precision_percent is None:
         return _FINE_GROWTH
     wanted, allowed = protocol.precision_percent / 100, protocol.allowances(mass_mg)
-    worthwhile = max(0.01, min(wanted, allowed - 1) / 2)
-    return max((1 + wanted) / (allowed * _ROUNDING), 1 + worthwhile)
+    left = (1 + wanted) / (allowed * _ROUNDING) - 1
+    spent = _SPENT_IN_REFINING if protocol.known_high_mg_ml else _SPENT
+    return 1 + max(_FINEST, spent * left, min(wanted, allowed - 1) * spent / 2)
 
 
 def widest_hoped_percent(protocol: Protocol, mass_mg: float) -> float:

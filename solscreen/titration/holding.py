@@ -39,6 +39,7 @@ def hold(
     step = steps[-1]
     to_go = share_to_go(protocol, mass_mg, steps) or 0.0
     is_near = 1 + to_go < fine_growth(protocol, mass_mg) + _NEARLY_FINE
+    is_near |= protocol.known_low_mg_ml is not None
     # No small step will follow one of these, to show how fast this solid can dissolve.
     stands_alone = is_last or gives_high_bound(protocol, mass_mg, step.volume_ml)
     if stands_alone:

@@ -8,10 +8,10 @@ from solscreen.titration.result import Result
 
 PRECISION_PERCENT = 10.0
 
-_UNSEEN_SHARE = 0.01
+_UNSEEN_SHARE = 0.005
 """Of the mass, that weighing and unseen solid should come to."""
 _LEAST_UNSEEN_MULTIPLE = 5
-_FULLEST = 0.85
+_FULLEST = 0.9
 _WORTH_ANOTHER_VIAL = 1.5
 _WAITS = ("wait_s", "near_end_wait_s", "longest_wait_s")
 
@@ -39,10 +39,11 @@ def better_mass_mg(protocol: Protocol, result: Result) -> float | None:
 
 def refining_settings(protocol: Protocol, result: Result) -> dict[str, Any]:
     """What changes from the earlier protocol. Longer waits earn a smaller allowance for lag."""
-    return {name: min(2 * getattr(protocol, name), LONGEST_S) for name in _WAITS} | {
+    longer = 3 if "still_dissolving" in result.flags else 2
+    return {name: min(longer * getattr(protocol, name), LONGEST_S) for name in _WAITS} | {
         "policy": "adaptive",
         "precision_percent": min(protocol.precision_percent or 100, PRECISION_PERCENT),
-        "slow_dissolution_percent": protocol.slow_dissolution_percent * 2 / 3,
+        "slow_dissolution_percent": protocol.slow_dissolution_percent / 2,
         "known_low_mg_ml": result.low_mg_ml,
         "known_high_mg_ml": result.high_mg_ml,
         "expected_mg_ml": None,

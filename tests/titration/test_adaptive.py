@@ -156,7 +156,7 @@ def test_a_refinement_starts_just_below_the_known_bound_and_ends_within_ten_perc
     assert not is_within(first.result(), 10)
     assert is_within(again.result(), 10) and holds(again.result(), 13)
     assert again.steps[0].volume_ml == pytest.approx(
-        again.mass_mg / first.result().high_mg_ml, abs=0.001
+        0.97 * again.mass_mg / first.result().high_mg_ml, abs=0.001
     )
     assert again.protocol.wait_s > first.protocol.wait_s
 
