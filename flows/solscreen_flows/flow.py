@@ -33,8 +33,8 @@ _LAST_WORD_S = 30.0
 _lent: ContextVar[tuple[Store, Surroundings] | None] = ContextVar("lent", default=None)
 
 
-def _do(label: str, work: Callable[[], Any]) -> Any:
-    return work()
+def _do(label: str, work: Callable[[], None]) -> None:
+    work()
 
 
 # Spelt out, since Prefect's settings could otherwise skip a dose (caching) or repeat it (retries).
@@ -47,9 +47,11 @@ _TASKS = {
 
 
 def _as_task(kind: TaskKind, label: str, work: Callable[[], Any]) -> Any:
+    values: list[Any] = []  # Prefect would keep a record of each one that a task returned.
     # A task with tags first asks the server for leave to run, and fails if the server is lost.
     with TagsContext():
-        return _TASKS[kind](label, work)
+        _TASKS[kind](label, lambda: values.append(work()))
+    return values.pop()
 
 
 @flow(name="titration", flow_run_name="{title}", retries=0, persist_result=False)

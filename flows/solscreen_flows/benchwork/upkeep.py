@@ -16,7 +16,6 @@ from solscreen.errors import BadInput
 from solscreen.home import Home
 from solscreen_db.locks import Locks
 from solscreen_flows.benchwork.sharing import note_vial_moved, sole_use
-from solscreen_flows.benchwork.sharing import vial_moved_at as vial_moved_at
 from solscreen_flows.halt import Hold
 from solscreen_flows.serving.server_settings import is_remote
 

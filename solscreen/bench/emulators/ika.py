@@ -49,11 +49,6 @@ class IkaEmulator(Emulator):
             self._mind_watchdog()
             return self._wanted_rpm() > 0
 
-    @property
-    def plate_c(self) -> float:
-        with self.world.now():
-            return self._plate_c
-
     def starve_watchdog(self, seconds: float = math.inf) -> None:
         """Act as if this much more real time had passed unfed. Does nothing unless it is armed."""
         with self.world.now():
