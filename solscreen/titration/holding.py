@@ -25,7 +25,8 @@ from solscreen.titration.trend import (
 _RECENT_STEPS = 4
 _PACE_DEVIATIONS = 1.6
 _LEAST_PACE_PER_S = 0.011
-_UNUSED_OF_THE_WAY = 2.5
+_UNUSED_ALLOWANCES = 2.0
+_UNUSED_OF_THE_WAY = 3.0
 """Far from the end, a step need not settle: the next will finish its work."""
 _NEARLY_FINE = 0.025
 _LOOKS_IN_A_HOLD = 10
@@ -45,7 +46,8 @@ def hold(
     if stands_alone:
         steady_per_s = 1 / (_STILL_FOR_WAITS * protocol.longest_wait_s)
     else:
-        unused = protocol.slow_dissolution_percent / 100 + _UNUSED_OF_THE_WAY * to_go
+        unused = _UNUSED_ALLOWANCES * protocol.slow_dissolution_percent / 100
+        unused += 0 if is_near else _UNUSED_OF_THE_WAY * to_go
         steady_per_s = unused * max(_pace(steps), _LEAST_PACE_PER_S)
     series = [(s.stirred_s, s.solid) for s in solid_sights(step) if s.solid is not None]
     steady = steadiness(series, noise(steps))

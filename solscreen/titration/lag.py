@@ -20,14 +20,15 @@ _STEPS_IN_VIEW = 12
 _LEAST_ALLOWANCE = 0.002
 _WIDENING = 1.1
 _MOST_ALLOWANCE = 10.0
+_EXCESS = 2.0
 
-_CAUTION = 1.5
+_CAUTION = 1.4
 """The later fall must be this many times as fast, since the measure is no straight scale."""
 _LATER_DEVIATIONS = 2.0
 _VANISHES_AT = 0.3 * FAINT_SOLID
 _THINNING_POWER = 0.5
-_SLOWEST_PER_S = 0.003
-"""The pace of a solid that takes a quarter of an hour in ample solvent. None is taken as slower."""
+_SLOWEST_PER_S = 0.0025
+"""The pace of a solid that takes twenty minutes in ample solvent. None is taken as slower."""
 
 
 def can_be_timed(step: Step) -> bool:
@@ -45,7 +46,8 @@ def lag_allowance(steps: Sequence[Step], settled: Sequence[int], least: float) -
     while allowance < _MOST_ALLOWANCE:
         ml = last_ml / (1 + max(allowance, _LEAST_ALLOWANCE))
         if any(_too_little(ml, steps, index, scatter) for index in settled[-_STEPS_BACK:]):
-            return allowance
+            # The first to pass of many noisy tries errs low, and more so the more there were.
+            return least + _EXCESS * (allowance - least)
         allowance = max(allowance, _LEAST_ALLOWANCE) * _WIDENING
     return None
 

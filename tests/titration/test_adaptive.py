@@ -18,8 +18,8 @@ def adaptive(sample, **settings):
     return dissolving(sample, **{"policy": "adaptive"} | settings)
 
 
-def stirred_s(script):
-    return sum(step.stirred_s for step in script.steps)
+def longest_hold_s(script):
+    return max(step.stirred_s for step in script.steps)
 
 
 def test_it_is_the_default_unless_a_step_is_named():
@@ -81,7 +81,7 @@ def test_a_good_expected_value_saves_doses():
 
 def test_a_slow_solid_is_held_longer_and_its_high_bound_allows_for_it():
     quick, slow = (adaptive(Sample(200, 40, rate_per_s=rate)) for rate in (0.3, 0.005))
-    assert stirred_s(slow) > 2 * stirred_s(quick)
+    assert longest_hold_s(slow) > 2 * longest_hold_s(quick)
     assert holds(slow.result(), 40) and "still_dissolving" in slow.result().flags
     assert quick.result().flags == ()
 
