@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from sqlalchemy import Row, Select, case, func, select
+from sqlalchemy import Select, case, func, select
 from sqlalchemy.orm import aliased
 
 from solscreen.errors import BadInput
@@ -80,7 +80,7 @@ def label_frame(store: Store, frame_id: int, label: str) -> None:
         session.add(Correction(frame_id=frame_id, label=label))
 
 
-def _judged() -> Select[Any]:
+def _judged() -> "Select[*tuple[Any, ...]]":
     second, other, made = aliased(Image), aliased(Frame), aliased(Correction)
     latest = select(func.max(made.id)).where(made.frame_id == Frame.id).correlate(Frame)
     place = (
@@ -105,12 +105,12 @@ def _judged() -> Select[Any]:
     )
 
 
-def _read(store: Store, query: Select[Any]) -> list[StoredFrame]:
+def _read(store: Store, query: "Select[*tuple[Any, ...]]") -> list[StoredFrame]:
     with store.session() as session:
         return [_stored(store.home.images, row) for row in session.execute(query)]
 
 
-def _stored(images: Path, row: Row[Any]) -> StoredFrame:
+def _stored(images: Path, row: Sequence[Any]) -> StoredFrame:
     frame, verdict, correction, image, checked, step_state, number = row
     box = (verdict.x0, verdict.y0, verdict.x1, verdict.y1)
     return StoredFrame(

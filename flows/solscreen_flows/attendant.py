@@ -9,6 +9,7 @@ from solscreen.titration.verdict import State
 from solscreen_db import guidance
 from solscreen_db.store import Store
 
+GETTING_READY = "Getting ready"
 LEFT_AFTER_S = 1800.0
 
 
@@ -64,10 +65,11 @@ class AtPhone(Elsewhere):
         super().__init__()
         self._store = store
         self._run_id = run_id
-        self.doing("Getting ready")
+        self.doing(GETTING_READY)
 
     def doing(self, text: str, seconds: float | None = None) -> None:
         guidance.note_activity(self._store, self._run_id, text, seconds)
 
     def show(self, question: Question) -> None:
+        self.doing("Waiting for an answer")
         self._deadline = time.monotonic() + LEFT_AFTER_S

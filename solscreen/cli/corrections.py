@@ -21,8 +21,8 @@ def correct(
     label: Annotated[
         str | None,
         typer.Option(
-            help="dissolved, cloudy, particles or undissolved. Without it, the step's "
-            "photographs are only listed."
+            help="dissolved, cloudy, particles or undissolved; none takes a label back. Without "
+            "it, the step's photographs are only listed."
         ),
     ] = None,
     frame: Annotated[int | None, typer.Option(help="Just this photograph of the step.")] = None,
@@ -41,7 +41,7 @@ def correct(
     run = read_run(store, run_id)
     if label is not None:
         try:
-            label = label_named(label)
+            label = label if label == corrections.NO_LABEL else label_named(label)
         except BadInput as error:
             raise BadInput(f"--label: {error}.") from None
         corrections.correct(store, run.id, step, label, frame)
@@ -59,6 +59,7 @@ def correct(
     print(columns([("Frame", "Stirred", "Verdict", "Corrected to", "Photograph"), *rows]))
     if label:
         print("\nThe correction is stored for training. The run's verdicts and result stay.")
+        print(f"`solscreen report {run.id}` shows the result after review beside the original.")
 
 
 def rejudge(

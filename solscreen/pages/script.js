@@ -9,9 +9,10 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 let shown = stateOf(main());
 let sending = false;
-let pressing = false; // A button that is replaced under a finger would lose its tap.
+let pressedAt = 0; // A button that is replaced under a finger would lose its tap.
 let turn = 0; // A reply is dropped if a later request has gone out meanwhile.
 let deadline = null;
+let polling = null;
 
 async function load(url, options, patienceMs) {
   const mine = ++turn;
@@ -52,6 +53,12 @@ function begin() {
   if (deadline !== null) navigator.vibrate?.(300);
   setClock(main());
   paintTablet();
+  pollLater();
+}
+
+function pollLater() {
+  clearTimeout(polling);
+  if (main().dataset.poll) polling = setTimeout(() => refresh().finally(pollLater), main().dataset.poll);
 }
 
 // The server keeps the time, so a locked screen or a wrong clock on the phone changes nothing.
@@ -73,7 +80,7 @@ function tick() {
 async function refresh() {
   if (sending || document.hidden || !main().dataset.poll) return;
   const page = await load(location.href, {}, 10000);
-  if (!page || pressing) return;
+  if (!page || Date.now() - pressedAt < 1000) return;
   if (stateOf(page.querySelector("main")) !== shown) show(page);
   else setClock(page);
 }
@@ -137,17 +144,9 @@ document.addEventListener("click", (event) => {
   }
 });
 
-for (const type of ["pointerdown", "pointerup", "pointercancel", "blur"]) {
-  addEventListener(type, () => (pressing = type === "pointerdown"));
-}
-
+addEventListener("pointerdown", () => (pressedAt = Date.now()));
+addEventListener("click", () => (pressedAt = 0));
 document.addEventListener("visibilitychange", refresh);
 addEventListener("pageshow", (event) => event.persisted && refresh());
 setInterval(tick, 250);
 begin();
-(async () => {
-  for (;;) {
-    await pause(Number(main().dataset.poll ?? 1000));
-    await refresh();
-  }
-})();

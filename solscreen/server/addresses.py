@@ -32,7 +32,7 @@ def network_addresses() -> list[str]:
     for adapter in ifaddr.get_adapters():
         name = adapter.nice_name.lower()
         virtual = name.removeprefix("u").startswith(_VIRTUAL) or "virtual" in name
-        for address in (ipaddress.ip_address(each.ip) for each in adapter.ips if each.is_IPv4):
+        for address in (ipaddress.ip_address(str(each.ip)) for each in adapter.ips if each.is_IPv4):
             if not address.is_loopback and not address.is_link_local:
                 found.append((virtual, not address.is_private, str(address)))
     return [address for *_, address in sorted(found, key=lambda each: each[:2])]

@@ -1,9 +1,20 @@
 import pytest
 
 from solscreen.bench.simulator.vial import Vial
+from solscreen.home import Home
 from solscreen_flows.running import desk
 from tests.support.gauge import GaugedVial
+from tests.support.postgres import new_database
 from tests.web.site import Chemist, Site, config
+
+
+@pytest.fixture
+def home(home, request):
+    if getattr(request, "param", None) != "postgresql":
+        yield home
+        return
+    with new_database() as url:
+        yield Home(database_url=url)
 
 
 @pytest.fixture

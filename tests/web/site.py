@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import ExitStack
 
+import pytest
 from fastapi.testclient import TestClient
 
 from solscreen.server.app import create_app
@@ -18,6 +19,7 @@ from tests.support.gauge import gauge_photo
 
 SAMPLE = {"solute": "AB-1", "solvent": "CD-2", "mass_mg": "50"}
 AS_BROWSER = {"Accept": "text/html", "Origin": "http://testserver"}
+ON_BOTH_DATABASES = pytest.mark.parametrize("home", ["sqlite", "postgresql"], indirect=True)
 
 
 def config(backend="gauge", wait_s=0.01, more=""):

@@ -17,8 +17,9 @@ from solscreen_flows.halt import worker_gone
 from solscreen_flows.plan import plan_run
 from solscreen_flows.request import TitrationRequest
 from solscreen_flows.running.preflight import check_ready
+from tests.bench.lab import make_lab  # noqa: F401
 from tests.support.gauge import gauge_photo
-from tests.web.site import SAMPLE, config, text_of, until
+from tests.web.site import ON_BOTH_DATABASES, SAMPLE, Chemist, Site, config, text_of, until
 
 
 def volumes(chemist):
@@ -35,6 +36,7 @@ def test_a_run_from_the_form_to_a_confirmed_end_point(start):
     assert (run.result.last_undissolved_ml, run.result.first_clear_ml) == (1, 1.25)
 
 
+@ON_BOTH_DATABASES
 def test_no_repeat_of_a_dose_form_adds_a_dose(start, store):
     chemist = start().begins()
     chemist.sees("dose")
@@ -270,6 +272,19 @@ def test_a_bench_is_led_by_a_terminal_or_by_a_browser(home, pump, why):
     text = "[benches.hood]\n" + "".join(f'{k}.driver = "{v}"\n' for k, v in drivers.items())
     with pytest.raises(BadInput, match=why) if why else nullcontext():
         assert parse_config(home.config_file, text).bench(None).needs_browser
+
+
+def test_a_phone_can_be_the_camera_of_a_bench_with_instruments(make_lab, store):  # noqa: F811
+    lab = make_lab(camera={"driver": "phone"}).fill()
+    with Site(store, store.home.config_file.read_text()) as site:
+        chemist = Chemist(site.paired(), store, site.work, bench="lab", solvent="ethanol").begins()
+        assert "SIMULATED" in chemist.sees("photograph")
+        chemist.sends(gauge_photo(30))
+        chemist.sends(gauge_photo(0))
+        chemist.answers("end_point", "yes")
+        chemist.sees("ended")
+    assert chemist.run.result.first_clear_ml == pytest.approx(lab.bench.pump.delivered_ml, abs=0.01)
+    assert lab.safe
 
 
 def test_the_phone_bench_is_refused_without_a_server(home):

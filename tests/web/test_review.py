@@ -17,7 +17,7 @@ from solscreen_flows.review.reviewed import reviewed_result
 from tests.support.gauge import gauge_photo
 from tests.support.recordings import write_recording
 from tests.support.stored_runs import BENCH, replayed_run, stored_run
-from tests.web.site import Chemist, text_of
+from tests.web.site import ON_BOTH_DATABASES, Chemist, text_of
 
 
 def label(browser, frame, word):
@@ -42,6 +42,7 @@ def test_a_label_moves_the_reviewed_result_and_can_be_taken_back(browser, store,
     assert browser.post("/frames/999/label", data={"label": "dissolved"}).status_code == 404
 
 
+@pytest.mark.parametrize("toml", [""])
 def test_one_label_settles_a_step_of_many_frames_but_never_hides_later_solid(browser, store):
     run_id = stored_run(store, mass_mg=20, sim_solubility_mg_ml=10, step_percent=30)
     volumes = [step.volume_ml for step in read_run(store, run_id).steps]
@@ -54,6 +55,8 @@ def test_one_label_settles_a_step_of_many_frames_but_never_hides_later_solid(bro
     assert reviewed(store, run_id)[1] == volumes[-2]
 
 
+@ON_BOTH_DATABASES
+@pytest.mark.parametrize("toml", [""])
 def test_the_queue_has_the_least_certain_first_and_one_source_at_a_time(browser, store, tmp_path):
     frames = stored_frames(store, replayed_run(store, tmp_path / "a", [20, 0.25, None, 0]))
     stored_run(store, sim_solubility_mg_ml=500)

@@ -14,6 +14,7 @@ from solscreen_db import guidance, jobs
 from solscreen_db.corrections import StoredFrame, latest_frame
 from solscreen_db.records import RunRecord, read_run
 from solscreen_db.tables import now
+from solscreen_flows.attendant import GETTING_READY
 from solscreen_flows.serving import holding, queueing
 
 Kind = Literal[
@@ -87,6 +88,8 @@ def screen_of(hub: Hub, run_id: str) -> Screen:
         return replace(
             screen, kind="countdown", doing=activity.text, seconds=activity.seconds, left_s=left_s
         )
+    if activity and run.status == Status.RUNNING and activity.text == GETTING_READY:
+        return replace(screen, doing=GETTING_READY)
     judging = activity and activity.text.endswith("classify")
     return replace(screen, doing="Judging the photograph") if judging else screen
 
@@ -109,7 +112,7 @@ def _delay(hub: Hub, run: RunRecord) -> str:
         others = [job.run for job in jobs.open_on(hub.store, PHONE) if job.in_flight]
         if sum(other.id != run.id for other in others) >= hub.settings.phone_runs:
             return "Waiting for another phone's run to end"
-    return "Getting ready"
+    return GETTING_READY
 
 
 def _background(hub: Hub, run: RunRecord) -> str | None:
