@@ -65,10 +65,11 @@ def ahead_of(store: Store, job: Job, *, has_vials: bool) -> Run | None:
                 return None if run.id == job.run_id else run
             # It failed to start, but its vial may have been put in place for it.
             in_the_way = or_(in_the_way, Run.status.not_in(FINAL) & Run.started_at.is_(None))
-        earlier = select(Run).join(Job).where(~Job.closed, Job.place < job.place, in_the_way)
-        return session.scalar(
-            earlier.where(Run.bench == job.run.bench).order_by(Job.place).limit(1)
-        )
+        # Not a join, which SQLite would begin from every run that the bench has ever had.
+        blocks = Job.run.has(in_the_way & (Run.bench == job.run.bench))
+        earlier = select(Job).where(~Job.closed, Job.place < job.place, blocks)
+        first = session.scalar(earlier.order_by(Job.place).limit(1))
+    return first.run if first else None
 
 
 def _occupant(session: Session, bench: str) -> Run | None:

@@ -55,20 +55,23 @@ def test_filters_and_searches_ignore_case_and_take_text_literally(store, add):
 @only_sqlite
 def test_no_page_run_or_queue_reads_every_run(store, add, sent):
     run = add()
+    jobs.requeue(store, run.id)
+    job = jobs.of(store, run.id)
     sent.clear()
     for name in ("status", "source", "bench", "solute", "solvent", "vial_id"):
         list(list_runs(store, limit=5, **{name: "x"}))
     list(list_runs(store, limit=5, after=run))
     read_run(store, run.id)
     jobs.open_on(store, "lab")
-    jobs.occupant(store, "lab")
+    jobs.ahead_of(store, job, has_vials=True)
+    jobs.ahead_of(store, job, has_vials=False)
     runs.bench_last_used(store, run)
     with store.engine.connect() as connection:
         for statement, values in list(sent):
             plan = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", values)
             steps = [row[-1] for row in plan]
             sorts_all = "USE TEMP B-TREE FOR ORDER BY" in steps and "(bench=?)" in steps[0]
-            assert not sorts_all and not any(s.startswith("SCAN") for s in steps), statement
+            assert not sorts_all and not any(s.startswith("SCAN") for s in steps), steps
 
 
 @only_sqlite
