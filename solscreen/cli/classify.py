@@ -8,7 +8,7 @@ import typer
 from solscreen.cli.output import AsJson, print_json
 from solscreen.cli.titrate import ModelPath
 from solscreen.errors import BadInput
-from solscreen.titration.verdict import Verdict, unusable
+from solscreen.titration.verdict import REGION_RULE, Verdict, is_region, unusable
 
 
 def classify(
@@ -34,8 +34,8 @@ def classify(
         raise BadInput(f"There is no such file: {', '.join(missing)}.")
     if checked and len(images) > 1:
         raise BadInput(f"--checked belongs to one white photograph, and {len(images)} were given.")
-    if region and not (0 <= region[0] <= region[2] - 32 and 0 <= region[1] <= region[3] - 32):
-        raise BadInput("--region is X0 Y0 X1 Y1 in pixels, at least 32 wide and high.")
+    if region and not is_region(region):
+        raise BadInput(f"--region is {REGION_RULE}.")
     from solscreen.home import Home
     from solscreen.vision.backend import PairBackend
     from solscreen.vision.explanations import Explainer
