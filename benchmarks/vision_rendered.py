@@ -3,7 +3,6 @@
 python benchmarks/vision_rendered.py [--model DIR] [--scenes N]
 """
 
-import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -56,15 +55,11 @@ def report(title, verdicts):
 
 def main(model: Path | None = None, scenes: int = 30):
     backend = load(model)
-    verdicts, seconds = defaultdict(list), defaultdict(list)
+    verdicts = defaultdict(list)
     for seed in range(scenes):
         for number, (kind, pixels) in enumerate(bench_frames(seed)):
-            start = time.perf_counter()
             verdicts[kind].append(backend.judge(pixels, follow=number > 0))
-            seconds[number > 0].append(time.perf_counter() - start)
     report("The simulator's rig", verdicts)
-    fresh, followed = np.median(seconds[False]), np.median(seconds[True])
-    print(f"\nA followed frame takes {followed / fresh:.2f} of a fresh one ({fresh:.2f} s).")
 
     verdicts = defaultdict(list)
     for seed in range(4 * scenes):

@@ -40,6 +40,7 @@ def test_a_pair_backend_gets_both_photographs_in_order(cli, monkeypatch):
         ("--checked b/a.png", "takes no --checked"),
         ("b/a.png --checked b/a.png", "one white photograph"),
         ("--explain why", "cannot draw"),
+        ("--region 10 10 41 60", "at least 32"),
     ],
 )
 def test_bad_input_stores_nothing(cli, home, arguments, cause):
