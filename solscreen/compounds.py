@@ -101,13 +101,22 @@ def identify_solvent(name: str, celsius: float) -> Compound:
 
 
 def same_compound(a: str, b: str) -> bool:
-    try:
-        return a.casefold() == b.casefold() or _premix_or_pure(a).key == _premix_or_pure(b).key
-    except BadInput:
-        return False  # An ambiguous mixture is not surely the same as anything.
+    return a.casefold() == b.casefold() or _premix_or_pure(a).key == _premix_or_pure(b).key
+
+
+def check_premix(name: str) -> None:
+    """Refuses a mixture whose name could mean more than one composition."""
+    _read_solvent(name)
 
 
 def _premix_or_pure(name: str) -> Compound:
+    try:
+        return _read_solvent(name)
+    except BadInput:
+        return Compound(name)  # No composition is guessed, so it is a name like any lab code.
+
+
+def _read_solvent(name: str) -> Compound:
     pure = identify(name)
     recipe = None if pure.cas else read_recipe(name, lambda part: identify(part).cas)
     if recipe is None:

@@ -1,6 +1,6 @@
 import pytest
 
-from solscreen.compounds import identify, identify_solvent, same_compound
+from solscreen.compounds import check_premix, identify, identify_solvent, same_compound
 from solscreen.errors import BadInput
 from solscreen.titration.compound import Compound, check_heating, check_liquid
 
@@ -111,9 +111,10 @@ def test_another_basis_or_ratio_is_another_solvent(name, resolved):
         ("ethanol:EtOH 1:1 v/v", "twice"),
     ],
 )
-def test_a_mixture_that_could_mean_two_things_is_refused(name, cause):
+def test_a_mixture_that_could_mean_two_things_gets_no_composition(name, cause):
     with pytest.raises(BadInput, match=cause):
-        identify_solvent(name, 25)
+        check_premix(name)
+    assert identify_solvent(name, 25) == Compound(name)
     assert not same_compound(name, "ethanol:water 70:30 v/v")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from solscreen.bench.config import SIMULATOR, Config, load_config
+from solscreen.compounds import check_premix
 from solscreen.errors import BadInput
 from solscreen.home import Home
 from solscreen.titration.forecast import suggested_mass_mg
@@ -93,6 +94,7 @@ def plan_campaign(
             if off_room and values.get("temperature_c", ROOM) is None:
                 raise BadInput("The temperature is empty. Give one, or rt for the room's.")
             asked = _asked(values)
+            check_premix(asked.solvent)
             own = _tiers(config, [asked.bench], usable) if asked.bench else tiers
             request, runs = _on_benches(home, asked, own, mass_left_empty="mass_mg" in values)
         except BadInput as error:
