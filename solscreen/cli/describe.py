@@ -26,7 +26,7 @@ def heading(run: RunRecord) -> str:
 def outcome(run: RunRecord) -> str:
     lines = [
         *(_result(run, run.result) if run.result else []),
-        run.status in FINAL and answer(Protocol.model_validate(run.protocol), run.result),
+        answer(Protocol.model_validate(run.protocol), run.result) if run.status in FINAL else None,
         *_simulator_truth(run),
         *_status(run),
         run.warning and f"WARNING: {run.warning}",

@@ -12,7 +12,7 @@ from solscreen.titration.result import Result
 def answer(protocol: Protocol, result: Result | None) -> str | None:
     """None unless the run screened against a threshold or for the USP class."""
     if mg_ml := protocol.threshold_mg_ml:
-        reached = result and reaches(mg_ml, result.low_mg_ml, result.high_mg_ml)
+        reached = reaches(mg_ml, result.low_mg_ml, result.high_mg_ml) if result else None
         said = {True: "Yes.", False: "No.", None: "Undecided: the bounds lie on both sides."}
         return f"At least {mg_ml:g} mg/mL? {said[reached] if result else 'Undecided.'}"
     if protocol.usp_class:

@@ -33,8 +33,8 @@ FLAG_MEANINGS: dict[Flag, str] = {
     "unconfirmed": "No later photograph confirms the clear one that gives the low bound.",
     "possible_impurity": "A faint residue stayed the same while the volume doubled. It may be an "
     "impurity, so those steps give no high bound.",
-    "still_dissolving": "The solid dissolved slowly, so the last steps that held it give no high "
-    "bound. Longer waits would narrow the bracket.",
+    "still_dissolving": "The solid may have been dissolving still at the last steps that held it, "
+    "so the high bound is raised. Longer waits would narrow the bracket.",
     "unsure_steps": "Steps that could not be judged lie inside the bracket and widen it.",
     "withdrawn": "The vial looked clear at an earlier step, but solid showed again.",
     "chemist_confirmed": "The backend saw the end point, and the chemist confirmed it.",

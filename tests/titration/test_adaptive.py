@@ -18,10 +18,6 @@ def adaptive(sample, **settings):
     return dissolving(sample, **{"policy": "adaptive"} | settings)
 
 
-def longest_hold_s(script):
-    return max(step.stirred_s for step in script.steps)
-
-
 def test_it_is_the_default_unless_a_step_is_named():
     assert Protocol().policy == "adaptive"
     assert Protocol(step_percent=20).policy == "geometric"
@@ -79,9 +75,9 @@ def test_a_good_expected_value_saves_doses():
     assert len(adaptive(sample, expected_mg_ml=8).steps) < len(adaptive(sample).steps) - 2
 
 
-def test_a_slow_solid_is_held_longer_and_its_high_bound_allows_for_it():
+def test_a_slow_solids_high_bound_allows_for_its_lag():
     quick, slow = (adaptive(Sample(200, 40, rate_per_s=rate)) for rate in (0.3, 0.005))
-    assert longest_hold_s(slow) > 2 * longest_hold_s(quick)
+    assert slow.result().lag_percent > 10 > quick.result().lag_percent
     assert holds(slow.result(), 40) and "still_dissolving" in slow.result().flags
     assert quick.result().flags == ()
 
