@@ -14,6 +14,7 @@ from solscreen.bench.simulator.vial import Vial
 from solscreen.vision.judging import judge_image
 from solscreen.vision.registry import load_backend
 from solscreen_db import runs, schema
+from solscreen_db.campaign_records import read_campaign, with_runs
 from solscreen_db.corrections import stored_frames
 from solscreen_db.export import csv_rows
 from solscreen_db.frame_records import image_file, read_frames
@@ -101,6 +102,9 @@ def test_rows_runs_results_and_images_are_as_recorded(recorded, store):
 
     for run in recorded["runs"].values():
         assert as_recorded(read_run(store, run["id"]).model_dump(mode="json"), run) == run
+    for campaign in recorded.get("campaigns", []):  # The first release had none.
+        now = with_runs(store, read_campaign(store, campaign["id"])).model_dump(mode="json")
+        assert as_recorded(now, campaign) == campaign
     csv.writer(exported := io.StringIO()).writerows(csv_rows(list_runs(store)))
     now, then = (
         list(csv.DictReader(table.splitlines())) for table in (exported.getvalue(), recorded["csv"])
