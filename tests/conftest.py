@@ -1,11 +1,19 @@
 import os
+import sys
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
+from solscreen.bench.simulator.vial import Vial
+from solscreen.cli import campaign_running, running
+from solscreen.cli.app import main
 from solscreen.home import Home
 from solscreen_db.store import Store
+from solscreen_flows.running.execute import execute
+from tests.support.gauge import GaugedVial
 
 ROOT = Path(__file__).parent.parent
 
@@ -37,3 +45,41 @@ def store(home):
     store = Store(home)
     yield store
     store.engine.dispose()
+
+
+@pytest.fixture
+def gauged(monkeypatch):
+    """The simulator's photographs are for the scripted eye."""
+    monkeypatch.setattr(Vial, "photograph", GaugedVial.photograph)
+
+
+@pytest.fixture
+def without_prefect(monkeypatch):
+    """Commands carry out their runs directly."""
+    flows = {
+        "solscreen_flows.flow": SimpleNamespace(
+            run_flow=lambda store, run, surroundings: execute(store, run.id, surroundings)
+        ),
+        "solscreen_flows.campaigns.flow": SimpleNamespace(run_campaign_flow=lambda _, __, go: go()),
+    }
+    for name, module in flows.items():
+        monkeypatch.setitem(sys.modules, name, module)
+    for module in (running, campaign_running):
+        monkeypatch.setattr(module, "prefect_api", lambda _: nullcontext(lambda: None))
+        monkeypatch.setattr(module, "interrupt_on_signals", lambda: None)
+        monkeypatch.setattr(module, "loading", nullcontext)
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Runs `solscreen ...` in this process. Returns its stdout and stderr."""
+
+    def run(*arguments, exit_code=0):
+        monkeypatch.setattr(sys, "argv", ["solscreen", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        assert ended.value.code == exit_code, out + err
+        return out, err
+
+    return run

@@ -112,5 +112,5 @@ def _check_bench_is_free(home: Home, run: Run, terminal: Terminal) -> None:
         pass
     config = bench_config(home, run)
     terminal.countdown = config.settings.clock_speed == 1
-    if queueing.needs_terminal(config) and not terminal.at_hand:
+    if config.needs_terminal and not terminal.at_hand:
         raise SolscreenError(f"The bench {run.bench} needs a person: run this in a terminal.")

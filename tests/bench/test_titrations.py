@@ -8,6 +8,7 @@ from solscreen.bench.devices import DeviceError, ReflexStop
 from solscreen.bench.drivers.person import Person
 from solscreen.cli.describe import outcome
 from solscreen.titration.questions import Topic
+from solscreen_db.journal import Journal
 from solscreen_db.tables import now
 from solscreen_flows.halt import Hold
 from tests.bench.lab import PERSON, TRUE_MG_ML
@@ -131,7 +132,8 @@ def test_the_chemists_word_on_a_vial_that_has_gone_cold_is_not_taken(make_lab):
 
     run = lab.go(lab.create(temperature_c=30), attendant=Slow(lambda question: "no"))
     assert heating_when_asked == [True, False]
-    assert (run.status, run.steps[-1].state) == ("interrupted", None)
+    assert run.status == "interrupted"
+    assert Journal(lab.store, run.id).history.steps[-1].answer(Topic.END_POINT) is None
 
 
 def test_by_hand_a_frame_that_froze_between_steps_is_no_evidence(make_lab):

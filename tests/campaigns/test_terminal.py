@@ -1,31 +1,19 @@
 """A chemist at the keyboard, and `resume --answer` for one who is not."""
 
 import sys
-from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
 
-from solscreen.cli import campaign_running
 from solscreen.cli.terminal import Terminal
 from solscreen_db.campaign_records import list_campaigns, read_campaign
 from solscreen_db.records import read_run
-from tests.campaigns.lab import statuses, titrate
+from tests.campaigns.lab import statuses
 
 GRID = ("campaign", "--solute=caffeine", "--solvent=ethanol", "--mass-mg=50", "--backend=gauge")
 
 
-@pytest.fixture(autouse=True)
-def no_prefect(monkeypatch):
-    flows = {
-        "solscreen_flows.flow": SimpleNamespace(run_flow=titrate),
-        "solscreen_flows.campaigns.flow": SimpleNamespace(run_campaign_flow=lambda _, __, go: go()),
-    }
-    for name, module in flows.items():
-        monkeypatch.setitem(sys.modules, name, module)
-    monkeypatch.setattr(campaign_running, "prefect_api", lambda _: nullcontext(lambda: None))
-    monkeypatch.setattr(campaign_running, "interrupt_on_signals", lambda: None)
-    monkeypatch.setattr(campaign_running, "loading", nullcontext)
+pytestmark = pytest.mark.usefixtures("without_prefect")
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from solscreen.bench.simulator.vial import Vial
 from solscreen.cli.app import app
 from solscreen.cli.describe import outcome
 from solscreen.errors import BadInput
@@ -13,15 +12,12 @@ from solscreen_db.records import read_run
 from solscreen_flows.plan import plan_run
 from solscreen_flows.refinement import refinement_of
 from solscreen_flows.request import TitrationRequest
-from tests.support.gauge import GaugedVial
 from tests.support.stored_runs import BENCH, replayed_run, stored_run
 
 PAIR = ["--solute", "caffeine", "--solvent", "water"]
 
 
-@pytest.fixture(autouse=True)
-def gauged(monkeypatch):
-    monkeypatch.setattr(Vial, "photograph", GaugedVial.photograph)
+pytestmark = pytest.mark.usefixtures("gauged")
 
 
 def say(*arguments):

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from solscreen.bench.config import REPLAY, SIMULATOR, BenchConfig, Config
+from solscreen.bench.config import REPLAY, SIMULATOR, Config
 from solscreen.home import Home
 from solscreen.titration.status import FINAL, Status
 from solscreen_db import jobs, runs
@@ -12,10 +12,6 @@ from solscreen_db.store import Store
 from solscreen_flows.benches import is_built_in_phone, is_configured
 from solscreen_flows.serving import holding
 from solscreen_flows.serving.server_settings import is_remote
-
-
-def needs_terminal(bench: BenchConfig) -> bool:
-    return bench.needs_terminal
 
 
 def queued_benches(config: Config) -> list[str]:
