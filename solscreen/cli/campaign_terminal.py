@@ -7,7 +7,7 @@ from functools import partial
 
 from solscreen.answers.wording import bracket
 from solscreen.bench.config import SIMULATOR, load_config
-from solscreen.cli.output import duration
+from solscreen.pages.wording import duration
 from solscreen.cli.terminal import Terminal
 from solscreen.cli.weighing import weigh
 from solscreen.errors import SolscreenError

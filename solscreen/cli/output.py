@@ -10,10 +10,3 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document on
 
 def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    if not minutes:
-        return f"{rest} s"
-    return f"{minutes} min {rest} s" if rest else f"{minutes} min"
