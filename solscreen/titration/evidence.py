@@ -5,6 +5,7 @@ from enum import Enum, auto
 from itertools import takewhile
 
 from solscreen.titration.actions import Look
+from solscreen.titration.goals import limits_mg_ml
 from solscreen.titration.history import Sight, Step
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.questions import CONTINUE, NO, STOP, YES, Question, Topic
@@ -78,10 +79,13 @@ def state_of(evidence: Evidence) -> State | None:
 
 
 def _wait_s(protocol: Protocol, steps: Sequence[Step]) -> float:
-    # Adaptive dosing knows better when the end is near, and `next_action` then holds the step.
-    is_near = near_end(steps) and (protocol.policy != "adaptive" or protocol.by_hand)
+    adaptive = protocol.policy == "adaptive"
+    if protocol.by_hand:  # One look must do, and any step of a screen or refinement may decide.
+        is_near = near_end(steps) or bool(limits_mg_ml(protocol) or protocol.known_low_mg_ml)
+    else:  # Adaptive dosing knows better when the end is near, and `hold` then stays longer.
+        is_near = not adaptive and near_end(steps)
     least_s = protocol.near_end_wait_s if is_near else protocol.wait_s
-    if protocol.policy != "adaptive" and lagging(steps[:-1]):
+    if not adaptive and lagging(steps[:-1]):
         return min(protocol.longest_wait_s, max(least_s, 2 * steps[-2].stirred_s))
     return least_s
 

@@ -107,6 +107,11 @@ def test_a_threshold_is_decided_in_one_dose_or_two(truth, answer, doses):
     assert (reaches(10, result.low_mg_ml, result.high_mg_ml), len(script.steps)) == (answer, doses)
 
 
+def test_by_hand_each_step_of_a_threshold_gets_the_long_wait():
+    script = adaptive(Sample(50, 2), threshold_mg_ml=10, by_hand=True)
+    assert [step.stirred_s for step in script.steps] == [300, 300]
+
+
 def test_a_solubility_at_the_threshold_is_left_undecided():
     result = adaptive(Sample(50, 9.8, rate_per_s=0.5), threshold_mg_ml=10).result()
     assert holds(result, 9.8)
