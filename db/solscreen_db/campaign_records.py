@@ -26,6 +26,8 @@ class VialWanted(BaseModel, use_attribute_docstrings=True):
     solute: str
     solvent: str
     target_mg: float
+    capacity_ml: float
+    """The vial must hold at least this."""
 
     @classmethod
     def of(cls, row: CampaignRow) -> "VialWanted":
@@ -36,6 +38,7 @@ class VialWanted(BaseModel, use_attribute_docstrings=True):
             solute=row.request["solute"],
             solvent=row.request["solvent"],
             target_mg=row.request["mass_mg"],
+            capacity_ml=row.vial_ml or 0.0,
         )
 
 

@@ -41,6 +41,8 @@ class CampaignRow(Base):
     """Its mass is a target; the run has the weighed one."""
     benches: Mapped[list[str]]
     """Those that can do it."""
+    vial_ml: Mapped[float | None]
+    """What the vial that is wanted must hold."""
     vial_wanted_on: Mapped[str | None]
     """The bench on which the operator has been asked to put its vial."""
     run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"), unique=True)

@@ -35,11 +35,11 @@ from solscreen_flows.protocols import (
 from solscreen_flows.request import TitrationRequest
 
 _ROOM_TOLERANCE_C = 3.0
+_BY_HAND = {"by_hand": True, "slow_dissolution_percent": 7}
 _BY_PIPETTE = {
     "policy": "adaptive",
-    "precision_percent": 25,
     "step_percent": 32,
-    "most_steps": 12,
+    "few_steps": True,
     "resolution_ml": 0.05,
     "dosing_error_percent": 2,
 }
@@ -176,7 +176,9 @@ def _configured(
     solvent: Compound,
     celsius: float,
 ) -> _OnBench:
-    defaults: dict[str, Any] = {"by_hand": bench.by_person("hotplate", "camera")}
+    defaults: dict[str, Any] = {}
+    if bench.by_person("hotplate", "camera"):
+        defaults |= _BY_HAND
     if bench.by_person("pump"):
         defaults |= _BY_PIPETTE
     name = request.protocol or bench.settings.protocol

@@ -7,8 +7,13 @@ from solscreen.bench.config import Config
 from solscreen.compounds import same_compound
 from solscreen.errors import BadInput
 from solscreen.home import Home
-from solscreen.titration.forecast import suggested_mass_mg
-from solscreen.titration.goals import deciding_volumes_ml, proves_above_ml, proves_below_ml
+from solscreen.titration.forecast import least_mass_mg, suggested_mass_mg
+from solscreen.titration.goals import (
+    deciding_volumes_ml,
+    limits_mg_ml,
+    proves_above_ml,
+    proves_below_ml,
+)
 from solscreen.titration.protocol import Protocol, with_implied_policy
 from solscreen.titration.refining import refining_settings
 from solscreen.validation import validated
@@ -73,19 +78,31 @@ def check_mass(protocol: Protocol, mass_mg: float) -> None:
             f"{mass_mg:g} mg of solid leaves no room for the first {protocol.first_ml:g} mL in a "
             f"vial of {protocol.capacity_ml:g} mL."
         )
+    if _can_decide(protocol, mass_mg):
+        return
+    mg_ml = protocol.threshold_mg_ml
+    question = f"--threshold-mg-ml {mg_ml:g}" if mg_ml else "--usp-class"
+    why = (
+        "there is too little solid to see"
+        if mass_mg < least_mass_mg(protocol)
+        else f"the volumes that decide it lie outside {protocol.first_ml:g} to {most_ml:.3g} mL"
+    )
+    raise BadInput(
+        f"{mass_mg:g} mg cannot answer {question} in this vial: {why}."
+        f"{_advice(protocol) or ' No mass can; it needs a vial of another size.'}"
+    )
+
+
+def _can_decide(protocol: Protocol, mass_mg: float) -> bool:
+    if not limits_mg_ml(protocol):
+        return True
+    if mass_mg < least_mass_mg(protocol):
+        return False
     if mg_ml := protocol.threshold_mg_ml:
-        decides = protocol.first_ml <= proves_above_ml(protocol, mass_mg, mg_ml)
-        decides &= proves_below_ml(protocol, mass_mg, mg_ml) <= most_ml
-        question = f"--threshold-mg-ml {mg_ml:g}"
-    else:
-        decides = not protocol.usp_class or bool(deciding_volumes_ml(protocol, mass_mg))
-        question = "--usp-class"
-    if not decides:
-        raise BadInput(
-            f"With {mass_mg:g} mg, the volumes that decide {question} lie outside the "
-            f"{protocol.first_ml:g} to {most_ml:.3g} mL that can be judged in this vial."
-            f"{_advice(protocol, mass_mg)}"
+        return protocol.first_ml <= proves_above_ml(protocol, mass_mg, mg_ml) and (
+            proves_below_ml(protocol, mass_mg, mg_ml) <= protocol.most_solvent_ml(mass_mg)
         )
+    return bool(deciding_volumes_ml(protocol, mass_mg))
 
 
 def weighed_mass_mg(protocol: Protocol, request: TitrationRequest) -> float:
@@ -98,6 +115,6 @@ def option(field: str) -> str:
     return "--" + field.replace("_", "-")
 
 
-def _advice(protocol: Protocol, unlike_mg: float | None = None) -> str:
+def _advice(protocol: Protocol) -> str:
     mg = suggested_mass_mg(protocol, protocol.expected_mg_ml)
-    return f" About {mg:g} mg would suit." if mg and mg != unlike_mg else ""
+    return f" About {mg:g} mg would suit." if mg and _can_decide(protocol, mg) else ""

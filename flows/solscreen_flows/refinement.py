@@ -25,7 +25,7 @@ def refinement_of(store: Store, run_id: str) -> TitrationRequest | None:
         bounds = run.result.low_mg_ml, run.result.high_mg_ml
         if all(reaches(limit, *bounds) is not None for limit in limits):
             return None
-    if run.result and is_within(run.result, widest_hoped_percent(protocol, run.mass_mg)):
+    elif run.result and is_within(run.result, widest_hoped_percent(protocol, run.mass_mg)):
         return None
     try:
         return plan_refinement(run)
@@ -57,6 +57,8 @@ def plan_refinement(run: RunRecord) -> TitrationRequest:
         temperature_c=None if at_room else run.temperature_c,
         molar_mass_g_mol=run.resolved_solute.molar_mass_g_mol,
         bench=run.bench,
+        capacity_ml=run.protocol["capacity_ml"],
+        first_ml=run.protocol["first_ml"],
         backend=run.backend,
         refines=run.id,
         **simulated,

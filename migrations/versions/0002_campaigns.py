@@ -37,6 +37,7 @@ def upgrade() -> None:
         sa.Column("replicate", sa.Integer(), nullable=False),
         sa.Column("request", sa.JSON(), nullable=False),
         sa.Column("benches", sa.JSON(), nullable=False),
+        sa.Column("vial_ml", sa.Double(), nullable=True),
         sa.Column("vial_wanted_on", sa.Text(), nullable=True),
         sa.Column("run_id", sa.Text(), nullable=True),
         sa.Column("left_out", sa.Text(), nullable=True),

@@ -38,6 +38,7 @@ def campaign(
     benches: Annotated[
         list[str] | None, _for_rows("Repeat it for several. By default, all.", "--bench")
     ] = None,
+    capacity_ml: Annotated[float | None, _for_rows("What a vial holds.")] = None,
     backend: Annotated[str | None, _for_rows("What judges the photographs.")] = None,
     protocol: Annotated[str | None, _for_rows("A protocol in solscreen.toml.")] = None,
     policy: Annotated[str | None, _for_rows("How doses are chosen.")] = None,

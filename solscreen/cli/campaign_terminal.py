@@ -7,10 +7,10 @@ from functools import partial
 
 from solscreen.answers.wording import bracket
 from solscreen.bench.config import SIMULATOR, load_config
-from solscreen.pages.wording import duration
 from solscreen.cli.terminal import Terminal
 from solscreen.cli.weighing import weigh
 from solscreen.errors import SolscreenError
+from solscreen.pages.wording import duration
 from solscreen.titration.history import Step
 from solscreen.titration.questions import NO, YES, Question, Topic
 from solscreen.titration.status import Source, Status
@@ -99,7 +99,8 @@ class CampaignTerminal(Onlooker):
             return _Asking((vial.label, mg), question, partial(self._load, vial))
         text = (
             f"{vial.bench}: Row {vial.row}, in {vial.solvent}. Weigh about {vial.target_mg:g} mg "
-            f"of {vial.solute} into a fresh vial. What is its mass?"
+            f"of {vial.solute} into a fresh vial that holds {vial.capacity_ml:g} mL or more. "
+            "What is its mass?"
         )
         question = Question(Topic.VIAL, text, (_WEIGH, _SKIP, _LATER), "mg", most=1e6)
         return _Asking(vial.label, question, partial(self._note_mass, vial))

@@ -46,6 +46,9 @@ def run_titration(
         float | None, typer.Option(help="The solid in the vial. The simulator's default is 50.")
     ] = None,
     temperature_c: Annotated[float | None, typer.Option(help="By default, the room's.")] = None,
+    capacity_ml: Annotated[
+        float | None, typer.Option(help="What the vial holds; 20 unless the protocol says.")
+    ] = None,
     molar_mass: Annotated[float | None, typer.Option(help="The solute's, in g/mol.")] = None,
     bench: Annotated[
         str | None, typer.Option(help="A bench in solscreen.toml, or simulator.")

@@ -13,8 +13,8 @@ def answer(protocol: Protocol, result: Result | None) -> str | None:
     """None unless the run screened against a threshold or for the USP class."""
     if mg_ml := protocol.threshold_mg_ml:
         reached = reaches(mg_ml, result.low_mg_ml, result.high_mg_ml) if result else None
-        said = {True: "Yes.", False: "No.", None: "Undecided: the bounds lie on both sides."}
-        return f"At least {mg_ml:g} mg/mL? {said[reached] if result else 'Undecided.'}"
+        said = {True: "Yes.", False: "No.", None: "Undecided."}
+        return f"At least {mg_ml:g} mg/mL? {said[reached]}"
     if protocol.usp_class:
         return f"USP class: {result.usp_term if result else 'undecided'}."
     return None
@@ -27,9 +27,10 @@ def advice(protocol: Protocol, mass_mg: float) -> Iterator[str]:
     if mg_ml := protocol.expected_mg_ml:
         clear_ml = mass_mg / mg_ml
         if not protocol.first_ml < clear_ml < protocol.most_solvent_ml(mass_mg):
+            better_mg = suggested_mass_mg(protocol, mg_ml)
             yield (
                 f"At {mg_ml:g} mg/mL, {mass_mg:g} mg clears at {clear_ml:.3g} mL, outside this "
-                f"vial's range. About {suggested_mass_mg(protocol, mg_ml):g} mg would suit."
+                "vial's range." + f" About {better_mg:g} mg would suit." * (better_mg != mass_mg)
             )
     aim_percent = widest_hoped_percent(protocol, mass_mg)
     least_percent = 100 * (protocol.allowances(mass_mg) - 1)

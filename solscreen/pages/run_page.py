@@ -19,7 +19,7 @@ from solscreen_db.journal import Journal
 from solscreen_db.records import StepRecord, read_run
 from solscreen_db.store import Store
 from solscreen_db.tables import now
-from solscreen_flows.review.reviewed import deciding_frame, reviewed_result
+from solscreen_flows.review.reviewed import deciding_frame, labelled_state, reviewed_result
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ def run_values(
         "protocol": Protocol.model_validate(run.protocol),
         "film": film,
         "labelled": labelled,
+        "against_chemist": [step.number for step in film if _contradicts_chemist(step)],
         "reviewed": reviewed_result(row, steps, frames) if labelled else None,
         "plot": plot_of([step.volume_ml for step in steps], frames) if frames else None,
         "models": list(dict.fromkeys(frame.model_id for frame in frames)),
@@ -72,6 +73,11 @@ def run_values(
         "written_at": now(),
         "written_by": version("solscreen"),
     }
+
+
+def _contradicts_chemist(step: FilmStep) -> bool:
+    label = labelled_state(deciding_frame(step.frames)) if step.frames else None
+    return bool(step.chemist and label and label is not step.chemist)
 
 
 def _chemists_view(step: Step) -> State | None:

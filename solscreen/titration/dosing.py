@@ -13,11 +13,11 @@ _SOLIS_CLEARING_STEP_ML = 0.5
 _AFTER_UNSURE = 0.5
 
 _FINE_GROWTH = 1.06
+_FEW_FINE_GROWTH, _BOLD_FROM, _BOLD_GROWTH, _MOST_SMALL_STEPS = 1.14, 0.16, 1.4, 4
 _FINEST = 0.01
 _FINEST_AFTER_UNSURE = 0.015
 _SPENT, _SPENT_IN_REFINING = 0.7, 0.35
-_HURRIED_GROWTH = 1.5
-_NEVER_NARROW_PERCENT = 25.0
+_NEVER_NARROW_PERCENT = 30.0
 _OF_A_KNOWN_BRACKET = 0.1
 _JUST_BELOW = 0.97
 _PAST_THE_BRACKET = 0.15
@@ -56,7 +56,6 @@ def next_dose_ml(
         ml = volume_ml * max(_AFTER_UNSURE * fine, _FINEST_AFTER_UNSURE)
     else:
         ml = volume_ml * (adaptive_growth(protocol, mass_mg, steps) - 1)
-    ml = max(ml, _to_finish_in_time_ml(protocol, mass_mg, steps))
     return max(smallest_dose_ml(protocol), protocol.settable(ml))
 
 
@@ -67,7 +66,7 @@ def fine_growth(protocol: Protocol, mass_mg: float) -> float:
     finer steps would cost doses and hardly narrow the bracket.
     """
     if protocol.precision_percent is None:
-        return _FINE_GROWTH
+        return _FEW_FINE_GROWTH if protocol.few_steps else _FINE_GROWTH
     wanted, allowed = protocol.precision_percent / 100, protocol.allowances(mass_mg)
     left = (1 + wanted) / (allowed * _ROUNDING) - 1
     spent = _SPENT_IN_REFINING if protocol.known_high_mg_ml else _SPENT
@@ -76,7 +75,7 @@ def fine_growth(protocol: Protocol, mass_mg: float) -> float:
 
 def widest_hoped_percent(protocol: Protocol, mass_mg: float) -> float:
     """A bracket that is wider than this has missed the run's aim."""
-    usual = protocol.allowances(mass_mg) * _FINE_GROWTH * _ROUNDING**2
+    usual = protocol.allowances(mass_mg) * fine_growth(protocol, mass_mg) * _ROUNDING**2
     return protocol.precision_percent or min(100 * (usual - 1), _NEVER_NARROW_PERCENT)
 
 
@@ -94,6 +93,12 @@ def adaptive_growth(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -
     to_go = share_to_go(protocol, mass_mg, steps)
     if to_go is None:
         return 1 + protocol.step_percent / 100
+    if protocol.few_steps and protocol.precision_percent is None:
+        small = sum(step.dose_ml < _BOLD_FROM * step.volume_ml for step in steps)
+        if to_go >= _BOLD_FROM:
+            return max(_BOLD_GROWTH, 1 + to_go)
+        if small >= _MOST_SMALL_STEPS:
+            return 1 + protocol.step_percent / 100
     return max(fine_growth(protocol, mass_mg), 1 + to_go)
 
 
@@ -107,13 +112,3 @@ def share_to_go(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> fl
         if left > -_PAST_THE_BRACKET:
             shares.append(max(0.0, left) * _OF_A_KNOWN_BRACKET)
     return min(shares, default=None)
-
-
-def _to_finish_in_time_ml(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> float:
-    """The least dose that leaves the vial fillable within `most_steps`."""
-    if protocol.most_steps is None:
-        return 0.0
-    later_steps = max(0, protocol.most_steps - len(steps) - 1)
-    volume_ml = steps[-1].volume_ml
-    least_ml = protocol.most_solvent_ml(mass_mg) / _HURRIED_GROWTH**later_steps
-    return min(least_ml, volume_ml * _HURRIED_GROWTH) - volume_ml + protocol.resolution_ml

@@ -21,6 +21,8 @@ from solscreen.titration.verdict import TOO_LITTLE_LIQUID, State
 RETAKES = 2
 CONFIRMING_FRAMES = 2
 """Clear frames needed in each of two pauses of the stirrer."""
+_NEAR_BY_HAND = 0.75
+"""Of the measure's peak. Steps by hand are large, so the end may be one step from there."""
 
 
 class Outcome(Enum):
@@ -81,7 +83,8 @@ def state_of(evidence: Evidence) -> State | None:
 def _wait_s(protocol: Protocol, steps: Sequence[Step]) -> float:
     adaptive = protocol.policy == "adaptive"
     if protocol.by_hand:  # One look must do, and any step of a screen or refinement may decide.
-        is_near = near_end(steps) or bool(limits_mg_ml(protocol) or protocol.known_low_mg_ml)
+        is_near = bool(limits_mg_ml(protocol) or protocol.known_low_mg_ml)
+        is_near |= near_end(steps, _NEAR_BY_HAND)
     else:  # Adaptive dosing knows better when the end is near, and `hold` then stays longer.
         is_near = not adaptive and near_end(steps)
     least_s = protocol.near_end_wait_s if is_near else protocol.wait_s

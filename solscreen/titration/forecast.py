@@ -11,8 +11,7 @@ from solscreen.titration.protocol import SOLID_MG_ML, Protocol
 from solscreen.titration.verdict import State, solid_of
 
 _WEIGHABLE_MG = 10.0
-_USP_MG_PER_FIRST_ML = 150.0
-"""It puts the limits at 100, 33 and 10 mg/mL within 1.5 to 15 times the first dose."""
+_MORE_THAN_A_TRACE_MG = 3.0
 _MOST_OF_THE_VIAL = 0.2
 
 
@@ -42,15 +41,24 @@ def forecast(protocol: Protocol, mass_mg: float, mg_ml: float | None) -> Forecas
 def suggested_mass_mg(protocol: Protocol, expected_mg_ml: float | None = None) -> float | None:
     """A mass that clears in the middle of the vial's range, or that suits the protocol's goal."""
     if protocol.usp_class:
-        mg = _USP_MG_PER_FIRST_ML * protocol.first_ml
+        # The limit above the guess comes early, so that the one below is within reach too.
+        above = (mg_ml for mg_ml in units.USP_LIMITS_MG_ML if mg_ml >= (expected_mg_ml or 50))
+        mg = 1.5 * protocol.first_ml * next(above, math.inf)
+        mg = max(mg, 1.5 * least_mass_mg(protocol))
     elif mg_ml := protocol.threshold_mg_ml or expected_mg_ml:
         middle_ml = math.sqrt(protocol.first_ml * protocol.capacity_ml)
         # A poor solvent gets more than that, since what the camera misses weighs on a small mass.
         worthwhile_mg = max(_WEIGHABLE_MG, 20 * protocol.faintest_solid_mg)
-        mg = max(mg_ml * middle_ml, min(worthwhile_mg, mg_ml * protocol.capacity_ml / 2))
+        most_ml = protocol.capacity_ml * (0.85 if protocol.threshold_mg_ml else 0.5)
+        mg = max(mg_ml * middle_ml, min(worthwhile_mg, mg_ml * most_ml))
     else:
         return None
     return round_mass(min(mg, heaviest_mg(protocol)))
+
+
+def least_mass_mg(protocol: Protocol) -> float:
+    """Less is hardly seen even before any of it dissolves, so it decides nothing."""
+    return max(2 * (protocol.faintest_solid_mg + protocol.weighing_error_mg), _MORE_THAN_A_TRACE_MG)
 
 
 def heaviest_mg(protocol: Protocol) -> float:

@@ -33,8 +33,8 @@ class Protocol(Frozen):
     last step is 6% of the volume."""
     step_percent: float = Field(10.0, ge=1, le=100)
     """The geometric step, which adaptive dosing falls back to."""
-    most_steps: int | None = Field(None, ge=2, le=1000)
-    """Steps grow, by up to half the volume, so that this many can fill the vial."""
+    few_steps: bool = False
+    """Adaptive dosing takes bolder steps, about 12 at most, unless a precision is named."""
     least_dose_ml: float = Field(0.01, gt=0, le=100)
     """Adaptive dosing asks the pump for no less."""
     resolution_ml: float = Field(0.001, ge=0.001, le=1)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from solscreen.titration.forecast import heaviest_mg, round_mass
+from solscreen.titration.goals import reaches
 from solscreen.titration.protocol import LONGEST_S, Protocol
 from solscreen.titration.result import Result
 
@@ -21,11 +22,20 @@ def is_within(result: Result, percent: float) -> bool:
     return low is not None and high is not None and high / low <= 1 + percent / 100 + 1e-9
 
 
+def open_threshold_mg_ml(protocol: Protocol, result: Result) -> float | None:
+    """The run's threshold, if it was left undecided."""
+    mg_ml = protocol.threshold_mg_ml
+    return mg_ml if mg_ml and reaches(mg_ml, result.low_mg_ml, result.high_mg_ml) is None else None
+
+
 def better_mass_mg(protocol: Protocol, result: Result) -> float | None:
     """None where no mass that the vial and the camera allow would tell more."""
     low, high = result.low_mg_ml, result.high_mg_ml
     unseen_mg = protocol.faintest_solid_mg + 2 * protocol.weighing_error_mg
     full_ml = _FULLEST * protocol.capacity_ml
+    if mg_ml := open_threshold_mg_ml(protocol, result):
+        mg = max(unseen_mg / _UNSEEN_SHARE, 4 * protocol.first_ml * mg_ml)
+        return round_mass(min(mg, heaviest_mg(protocol), 0.9 * full_ml / (1 / mg_ml + 1 / 1000)))
     if low is None:
         assert high is not None
         mg = max(2 * protocol.first_ml * high, _LEAST_UNSEEN_MULTIPLE * unseen_mg)
@@ -47,6 +57,6 @@ def refining_settings(protocol: Protocol, result: Result) -> dict[str, Any]:
         "known_low_mg_ml": result.low_mg_ml,
         "known_high_mg_ml": result.high_mg_ml,
         "expected_mg_ml": None,
-        "threshold_mg_ml": None,
+        "threshold_mg_ml": open_threshold_mg_ml(protocol, result),
         "usp_class": False,
     }

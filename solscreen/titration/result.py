@@ -89,6 +89,7 @@ def find_end_point(protocol: Protocol, steps: Sequence[Step]) -> EndPoint:
     if stuck is None and sure:
         sure, lag_percent = _beyond_lag(protocol, steps, evidence, sure)
     widened = lag_percent > protocol.slow_dissolution_percent + _SLIGHT_PERCENT
+    widened &= not protocol.by_hand  # There it comes from a short wait, and from nothing seen.
     slow = stuck is None and (widened or sure[-1:] != seen[-1:])
 
     inside = evidence[sure[-1] if sure else 0 : clear[0] if clear else None]
@@ -113,8 +114,9 @@ def _beyond_lag(
 ) -> tuple[list[int], float]:
     """The settled steps that count, and the allowance in percent that the last of them needs."""
     went_on = _where(evidence[settled[-1] :], Outcome.CLEAR, Outcome.DISSOLVING, Outcome.UNSURE)
-    if protocol.by_hand:  # One photograph a step shows no pace.
-        return settled, 0.0
+    if protocol.by_hand:  # One photograph a step shows no pace, so go by the wait alone.
+        held_s = max(steps[settled[-1]].stirred_s, protocol.wait_s)
+        return settled, protocol.slow_dissolution_percent * protocol.near_end_wait_s / held_s
     if not (went_on and can_be_timed(steps[settled[-1]])):
         return lasting(steps, settled), 0.0
     least = protocol.slow_dissolution_percent / 100

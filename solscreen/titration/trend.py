@@ -10,7 +10,6 @@ from solscreen.titration.verdict import FAINT_SOLID, State
 LOOKS_FOR_TREND = 3
 
 _LITTLE_SOLID = 0.5
-_SHARE_OF_PEAK = 0.3
 _ASSUMED_NOISE = 0.1
 _ASSUMED_SIGHTS = 2
 _LEAST_NOISE = 0.02
@@ -27,7 +26,7 @@ def solid_sights(step: Step) -> list[Sight]:
     return [sight for sight in step.sights if sight.state is State.UNDISSOLVED]
 
 
-def near_end(steps: Sequence[Step]) -> bool:
+def near_end(steps: Sequence[Step], share_of_peak: float = 0.3) -> bool:
     """Whether the latest clear sight of the vial showed little or no solid."""
     seen = [s for step in steps for s in step.sights if s.state is not State.UNUSABLE]
     if not seen:
@@ -35,7 +34,7 @@ def near_end(steps: Sequence[Step]) -> bool:
     if seen[-1].state is not State.UNDISSOLVED or seen[-1].solid is None:
         return True
     peak = max(sight.solid or 0.0 for sight in seen)
-    return seen[-1].solid < max(_LITTLE_SOLID, _SHARE_OF_PEAK * peak)
+    return seen[-1].solid < max(_LITTLE_SOLID, share_of_peak * peak)
 
 
 def still_falling(steps: Sequence[Step]) -> bool:

@@ -56,6 +56,12 @@ def test_units_are_converted_wherever_they_stand(dry_run, text):
     assert (row["mass_mg"], row["temperature_c"]) == (50, 40)
 
 
+@pytest.mark.parametrize("heading", ["Vial (mL)", "Vial size (mL)", "capacity_ml"])
+def test_a_small_vial_is_not_overfilled(dry_run, heading):
+    [row] = dry_run(f"Vial,solute,solvent,mass_mg,{heading}\nA1,caffeine,ethanol,50,4")
+    assert row["solvent_ml"] < 4
+
+
 def test_every_faulty_row_is_named_at_once(dry_run):
     rows = {
         "caffeine,water,lots,hot,1": "mass_mg must be a number, not 'lots'. temperature_c must",
@@ -87,6 +93,12 @@ def test_every_faulty_row_is_named_at_once(dry_run):
         ("solute,solvent,Einwaage (mg)\ncaffeine,water,70", "If it is mass_mg"),
         ("solute,solvent,mass (kg)\ncaffeine,water,70", "If it is mass_mg"),
         ("solute,solvent,mass_mg,Mass (g)\ncaffeine,water,50,1", "two columns for mass_mg"),
+        ("solute,solvent,mass_mg,Co-solvent\ncaffeine,water,50,ethanol", "would be ignored"),
+        ("solute,solvent,mass_mg,Vial (mL)\ncaffeine,water,9,4\ncaffeine,water,9,", "is empty"),
+        (
+            "solute,solvent,threshold_mg_ml\ncaffeine,water,10\ncaffeine,H2O,50",
+            "this pair the threshold 10",
+        ),
         (HEADER, "no rows"),
         (HEADER + "caffeine,water,50,25,1\n" * 1001, "at most 1,000"),
         (HEADER + "caffeine,water,50,25,20\n" * 51, "at most 1,000"),

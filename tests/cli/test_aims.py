@@ -36,6 +36,18 @@ def test_a_threshold_run_gives_its_answer(store, mg_ml, meets, word):
     assert refinement_of(store, run.id) is None
 
 
+def test_an_undecided_threshold_is_asked_again_with_more_solid(store):
+    first = read_run(store, stored_run(store, threshold_mg_ml=16.8, mass_mg=18))
+    request = refinement_of(store, first.id)
+    again = read_run(store, stored_run(store, **request.model_dump(exclude_none=True)))
+    assert (first.meets_threshold, again.meets_threshold) == (None, True)
+
+
+@pytest.mark.parametrize(("expected", "mass_mg"), [(None, 150), (20, 50), (0.5, 4.5), (300, 1500)])
+def test_the_mass_for_a_usp_class_follows_the_expected_value(home, expected, mass_mg):
+    assert planned(home, usp_class=True, expected_mg_ml=expected).mass_mg == mass_mg
+
+
 def test_a_dry_run_suggests_the_mass_for_a_real_bench_and_stores_nothing(home):
     home.home.mkdir()
     home.config_file.write_text(BENCH)

@@ -46,6 +46,8 @@ def refused(monkeypatch, capsys, home):
         (["--precision-percent", "0"], "--precision-percent"),
         (["--threshold-mg-ml", "1", "--usp-class"], "not both"),
         (["--threshold-mg-ml", "1", "--mass-mg", "50"], "About 10 mg would suit"),
+        (["--threshold-mg-ml", "0.1"], "No mass can"),
+        (["--usp-class", "--mass-mg", "2"], "too little solid to see. About 150 mg"),
         (["--threshold-mg-ml", "100", "--mass-mg", "50"], "About 450 mg would suit"),
         (["--molar-mass", "0"], "--molar-mass"),
         (["--sim-colour", "bluish"], "not a colour"),

@@ -88,14 +88,33 @@ def test_a_slow_solid_is_not_called_insoluble_when_the_vial_fills():
         assert result is None or holds(result, 100 / 15)
 
 
+PIPETTE = {"step_percent": 32, "few_steps": True, "resolution_ml": 0.05, "by_hand": True}
+
+
 @pytest.mark.parametrize("level", [0.16, 0.5, 3.0, None])
-def test_by_pipette_twelve_steps_fill_the_vial_whatever_is_seen(level):
-    settings = {"step_percent": 32, "most_steps": 12, "resolution_ml": 0.05, "by_hand": True}
-    script = titrate(lambda step: solid(level), policy="adaptive", **settings)
+def test_by_pipette_about_twelve_steps_fill_the_vial_whatever_is_seen(level):
+    script = titrate(lambda step: solid(level), policy="adaptive", **PIPETTE)
     script.steps[-1].answers.append(Answer(Topic.END_POINT, NO, 1))
     assert script.run() == Finish("The vial is full.")
-    assert len(script.steps) <= 12
+    assert len(script.steps) <= (15 if level == 0.16 else 12)
     assert all(round(step.dose_ml / 0.05, 6).is_integer() for step in script.steps)
+
+
+@pytest.mark.parametrize("precision_percent", [None, 12])
+@pytest.mark.parametrize("truth", [3, 6, 12, 20])
+def test_by_pipette_the_last_step_is_a_small_one(truth, precision_percent):
+    script = adaptive(Sample(50, truth), **PIPETTE, precision_percent=precision_percent)
+    assert script.steps[-1].dose_ml < 0.2 * script.steps[-2].volume_ml
+    assert precision_percent or len(script.steps) <= 13
+
+
+@pytest.mark.parametrize("rate_per_s", [0.3, 0.06, 0.03])
+def test_by_hand_the_high_bound_allows_for_a_short_wait(rate_per_s):
+    for tenths in range(13, 190, 7):
+        truth = 2000 / tenths
+        sample = Sample(200, truth, rate_per_s=rate_per_s)
+        result = adaptive(sample, **PIPETTE, slow_dissolution_percent=7).result()
+        assert result is None or holds(result, truth), tenths
 
 
 @pytest.mark.parametrize(

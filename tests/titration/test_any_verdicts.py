@@ -17,7 +17,13 @@ SEEN = st.one_of(st.sampled_from([CLEAR, UNSURE, UNUSABLE]), st.floats(0, 5).map
     mass_mg=st.floats(0.5, 4000),
     policy=st.sampled_from(["adaptive", "geometric", "fixed"]),
     aim=st.sampled_from(
-        [{}, {"usp_class": True}, {"threshold_mg_ml": 30}, {"expected_mg_ml": 1}, {"most_steps": 4}]
+        [
+            {},
+            {"usp_class": True},
+            {"threshold_mg_ml": 30},
+            {"expected_mg_ml": 1},
+            {"few_steps": True},
+        ]
     ),
     step_percent=st.floats(10, 100),
     capacity_ml=st.floats(5.5, 20),

@@ -124,7 +124,8 @@ class Chemist:
         return self
 
     def steps(self, ml, solid_mg):
-        self.answers("dose", ml)
+        self.sees("dose")
+        self.post("answer", answer=ml, sure="true")
         self.answers("stir", "stirring")
         self.sends(gauge_photo(solid_mg))
         return self

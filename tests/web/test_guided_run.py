@@ -62,6 +62,16 @@ def test_a_bad_volume_is_refused_and_asked_for_again(start, typed):
     assert volumes(chemist) == []
 
 
+@pytest.mark.parametrize(("typed", "said"), [("3,5", "1 mL was asked"), ("4,5", "a vial of 4 mL")])
+def test_a_volume_far_from_the_one_asked_for_is_stored_only_once_confirmed(start, typed, said):
+    chemist = start(capacity_ml="4").begins()
+    assert said in text_of(chemist.answers("dose", typed))
+    assert volumes(chemist) == []
+    chemist.post("answer", answer=typed, sure="true")
+    chemist.sees("stir")
+    assert volumes(chemist) == [float(typed.replace(",", "."))]
+
+
 def test_the_chemist_overrules_the_backend_both_ways_and_both_views_are_kept(start, store):
     chemist = start().begins().steps("1", 0)
     chemist.answers("end_point", "no")

@@ -57,8 +57,17 @@ def fill_in(phone, site, mass, first_ml, method=None):
 
 
 def dose(phone, ml, press=None):
-    phone.page.get_by_label("What really went in").fill(f"{ml:.1f}".replace(".", ","))
-    phone.leaves(press or (lambda: phone.press("It is in")))
+    field = phone.page.get_by_label("What really went in")
+    asked_ml = float(field.input_value())
+    field.fill(f"{ml:.1f}".replace(".", ","))
+    if asked_ml / 2 <= round(ml, 1) <= 2 * asked_ml:
+        phone.leaves(press or (lambda: phone.press("It is in")))
+    else:
+        (press or (lambda: phone.press("It is in")))()
+        confirm = phone.page.get_by_role("button", name="really went in")
+        confirm.wait_for()
+        phone.inspect("dose-far-off")
+        phone.leaves(lambda: phone.press(confirm.inner_text()))
     phone.screen("stir")
 
 

@@ -92,6 +92,15 @@ def test_calibrate_takes_the_corrections_that_were_made_in_the_browser(
     assert (frame.image, "dissolved") in given.value.args[0]
 
 
+def test_a_label_that_goes_against_the_chemist_is_pointed_out(start, browser, store):
+    chemist = start().begins().steps("1", 0)
+    chemist.answers("end_point", "no")
+    chemist.sees("dose")
+    [frame] = stored_frames(store, chemist.id)
+    assert "against the chemist" not in text_of(label(browser, frame, "undissolved"))
+    assert "At step 1 the label goes against" in text_of(label(browser, frame, "dissolved"))
+
+
 def test_results_are_searched_and_paged_by_key(browser, store, tmp_path, monkeypatch):
     monkeypatch.setattr(results, "PAGE", 2)
     folder = write_recording(tmp_path / "a", [0])

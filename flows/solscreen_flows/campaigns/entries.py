@@ -27,6 +27,7 @@ class Settings(Frozen, use_attribute_docstrings=True):
     replicates: int | None = Field(None, ge=1, le=MOST_REPLICATES)
     benches: tuple[Name, ...] = Field((), max_length=100)
     """By default, all that can do the row."""
+    capacity_ml: float | None = Field(None, gt=0, le=1000)
     backend: Name | None = None
     protocol: Name | None = None
     policy: Policy | None = None

@@ -84,6 +84,8 @@ def plan_campaign(
     off_room = any(
         isinstance(celsius, float | int) and not 18 <= celsius <= 26 for celsius in given
     )
+    some_capacity = any(entry.asked.get("capacity_ml") for entry in entries)
+    thresholds: dict[object, float] = {}
     rows: list[Planned] = []
     faults: dict[str, None] = {}
     advice: dict[str, None] = {}
@@ -93,10 +95,14 @@ def plan_campaign(
                 raise BadInput(" ".join(entry.faults))
             if off_room and values.get("temperature_c", ROOM) is None:
                 raise BadInput("The temperature is empty. Give one, or rt for the room's.")
+            if some_capacity and values.get("capacity_ml") is None:
+                raise BadInput("The capacity is empty, and other rows give one.")
             asked = _asked(values)
             check_premix(asked.solvent)
             own = _tiers(config, [asked.bench], usable) if asked.bench else tiers
             request, runs = _on_benches(home, asked, own, mass_left_empty="mass_mg" in values)
+            first = next(iter(runs.values()))
+            _check_one_threshold(first, thresholds)
         except BadInput as error:
             fault, _, more = str(error).partition("\n")
             faults[f"{entry.place}: {fault}"] = advice[more] = None
@@ -109,7 +115,6 @@ def plan_campaign(
                 else asked.seed + replicate - 1
             )
             seeded = {"seed": seed % 2**31} if SIMULATOR in runs else {}
-            first = next(iter(runs.values()))
             rows.append(Planned(request.model_copy(update=seeded), replicate, list(runs), first))
         check_size(len(rows))
     if faults:
@@ -118,6 +123,16 @@ def plan_campaign(
         raise BadInput(f"The plan has {count}, so nothing was started.\n{listed}")
     solutes = dict.fromkeys(row.request.solute for row in rows)
     return Plan(name or ", ".join(solutes), rows, settings.refine)
+
+
+def _check_one_threshold(run: Run, so_far: dict[object, float]) -> None:
+    """The vials of a pair are pooled into one answer."""
+    pair = run.solute.key, run.solvent.key, run.temperature_c
+    if (mg_ml := run.protocol["threshold_mg_ml"]) and so_far.setdefault(pair, mg_ml) != mg_ml:
+        raise BadInput(
+            f"An earlier row gives this pair the threshold {so_far[pair]:g} mg/mL. Give it one, "
+            "or none to measure its solubility."
+        )
 
 
 def _with_settings(entry: Entry, settings: Settings) -> Iterator[dict[str, Any]]:

@@ -167,8 +167,9 @@ class Scheduler:
 
     def _give(self, row: CampaignRow, run: Run) -> None:
         if run.bench != SIMULATOR:
-            if campaigns.change_row_to_do(self._store, row, vial_wanted_on=run.bench):
-                row.vial_wanted_on = run.bench
+            ml = run.protocol["capacity_ml"]
+            if campaigns.change_row_to_do(self._store, row, vial_wanted_on=run.bench, vial_ml=ml):
+                row.vial_wanted_on, row.vial_ml = run.bench, ml
             return
         with suppress(runs.NotWaiting):  # It was skipped or cancelled just now.
             campaigns.give_run(self._store, row, run)

@@ -41,7 +41,9 @@ _QUANTITIES = {
     "threshold_mg_ml": _Quantity("threshold", _MG_ML),
     "sim_solubility_mg_ml": _Quantity("sim_solubility", _MG_ML),
     "precision_percent": _Quantity("precision", {"percent": float}),
-    "capacity_ml": _Quantity("capacity", {"ml": float}),
+    "capacity_ml": _Quantity(
+        "(vial_)?capacity|(vial|vessel|flask)(_size|_volume|_holds|(?=_(in_)?ml$))", {"ml": float}
+    ),
     "molar_mass_g_mol": _Quantity("molar_mass|molecular_weight|mw", {"g_mol": float}, "g_mol"),
 }
 _TEXTS = ("solute", "solvent", "bench", "backend", "protocol", "policy", "usp_class", "sim_colour")
@@ -52,6 +54,7 @@ _OTHER_NAMES = {
     **dict.fromkeys(["solvents", "solvent_name"], "solvent"),
     **dict.fromkeys(["reps", "repeats", "n_replicates", "number_of_replicates"], "replicates"),
 }
+_OF_A_MIXTURE = re.compile(r"co_?solvent|anti_?solvent|solvent_?(\d|b$|ratio)|ratio|composition")
 _ROOM = ("rt", "r.t.", "room", "room temperature", "ambient")
 _NOTHING = ("", "-", "–", "—", "n/a", "na", "nan", "null", "none", r"\n")
 
@@ -94,6 +97,11 @@ def _columns(path: Path, names: Iterable[str]) -> tuple[dict[str, tuple[str, str
         else:
             ignored.append(name)
     for name in ignored:
+        if _OF_A_MIXTURE.match(name):
+            raise BadInput(
+                f"{path}: the column {name} would be ignored. Give a mixture in the solvent "
+                "column, as 'ethanol:water 70:30 v/v'; start a note's name with 'note'."
+            )
         if meant := _likely_meant(name, [key for key in _KNOWN if key not in columns]):
             raise BadInput(
                 f"{path}: the column {name} is not known. If it is {meant}, call it that; if it "

@@ -31,7 +31,10 @@ router = APIRouter(prefix="/campaigns")
 
 _SECTION = "Campaigns"
 _PAGE = 30
-_TYPED = ("solutes", "solvents", "mass_mg", "replicates", "temperatures_c", "bench", "refine")
+_TYPED = (
+    *("solutes", "solvents", "mass_mg", "capacity_ml"),
+    *("replicates", "temperatures_c", "bench", "refine"),
+)
 
 
 @router.get("")
@@ -142,6 +145,7 @@ def _check(hub: Hub, typed: Mapping[str, str], upload: UploadFile | None) -> Res
     asked = {
         "name": name[:200] or None,
         "mass_mg": typed_number(typed["mass_mg"], "mg") if typed["mass_mg"] else None,
+        "capacity_ml": typed_number(typed["capacity_ml"], "mL") if typed["capacity_ml"] else None,
         "replicates": typed["replicates"] or None,
         "temperatures_c": [
             typed_number(word.strip(",;"), "°C") for word in typed["temperatures_c"].split()

@@ -33,13 +33,19 @@ def guide(hub: TheHub, run_id: str) -> Response:
 
 @router.post("/answer")
 def answer(
-    hub: TheHub, run_id: str, number: Number, answer: Annotated[str, Form()] = ""
+    hub: TheHub,
+    run_id: str,
+    number: Number,
+    answer: Annotated[str, Form()] = "",
+    sure: Annotated[bool, Form()] = False,
 ) -> Response:
     """The number ties it to one prompt, so a repeat can never answer the next."""
     screen = _answerable(hub, run_id)
     try:
         if screen.run.question and screen.run.question.number == number:
             _check_dose(screen, answer)
+            if not sure and (doubt := _doubt(screen, answer)):
+                return _guide(hub, screen, 422, answer, error=doubt, to_confirm=answer)
         titrations.pass_on_answer(hub, run_id, answer, number)
     except NotWaiting:
         if not _says_the_same(answer, guidance.answer_to(hub.store, run_id, number)):
@@ -113,6 +119,21 @@ def _check_dose(screen: Screen, typed: str) -> None:
         raise BadInput("If nothing went in, add the dose now.")
 
 
+def _doubt(screen: Screen, typed: str) -> str | None:
+    """A volume cannot be changed once it is stored, and a slip in it gives a wrong bound."""
+    ml, asked_ml, question = _volume(typed), screen.dose_ml, screen.run.question
+    if not (ml and asked_ml and question and question.most and ml <= question.most):
+        return None
+    capacity_ml = screen.run.protocol["capacity_ml"]
+    if screen.volume_ml + ml > capacity_ml:
+        said = f"That would make {screen.volume_ml + ml:g} mL in a vial of {capacity_ml:g} mL."
+    elif ml > 2 * asked_ml or (screen.kind == "dose" and ml < asked_ml / 2):
+        said = f"You typed {ml:g} mL, and {asked_ml:g} mL was asked for."
+    else:
+        return None
+    return f"Nothing is recorded yet. {said} Correct it, or confirm it below."
+
+
 def _says_the_same(typed: str, stored: str | None) -> bool:
     return stored is not None and stored in (typed, repr(_volume(typed)))
 
@@ -132,7 +153,8 @@ def _guide(
         "screen": screen,
         "protocol": protocol,
         "typed": typed,
+        "to_confirm": None,
         "may_refine": ended and may_refine(hub, screen.run),
         "campaign_id": ended and campaign_of_run(hub.store, screen.run.id),
     }
-    return page("guide.html", status, **values, **said)
+    return page("guide.html", status, **values | said)
