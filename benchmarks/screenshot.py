@@ -25,7 +25,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         home = Home(home=Path(folder), database_url=None, images_dir=None)
         with closing(Store(home)) as store:
-            run_id = stored_run(store, mass_mg=60, backend="default", step_percent=32)
+            run_id = stored_run(store, mass_mg=60, backend="default")
             values = run_values(store, run_id, embedded_picture)
             html = render("run.html", section="Results", may_refine=False, **values)
     with sync_playwright() as playwright:

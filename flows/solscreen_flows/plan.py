@@ -35,7 +35,7 @@ from solscreen_flows.protocols import (
 from solscreen_flows.request import TitrationRequest
 
 _ROOM_TOLERANCE_C = 3.0
-_BY_HAND = {"by_hand": True, "slow_dissolution_percent": 7}
+_BY_HAND = {"by_hand": True, "slow_dissolution_percent": 10}
 _BY_PIPETTE = {
     "policy": "adaptive",
     "step_percent": 32,
