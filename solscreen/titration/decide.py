@@ -52,8 +52,7 @@ def next_action(protocol: Protocol, mass_mg: float, history: History) -> Action:
             "light and the vial and continue, or stop with the bounds so far.",
             (CONTINUE, STOP),
         )
-    unsure = evidence is Outcome.UNSURE
-    return Dose(min(room_ml, next_dose_ml(protocol, mass_mg, steps, unsure=unsure)))
+    return Dose(min(room_ml, next_dose_ml(protocol, mass_mg, steps, evidence)))
 
 
 def _before_leaving_solid(

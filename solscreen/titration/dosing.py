@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from solscreen.titration.estimate import earliest_end_ml
+from solscreen.titration.evidence import Outcome
 from solscreen.titration.goals import deciding_volumes_ml
 from solscreen.titration.history import Step
 from solscreen.titration.protocol import Protocol
@@ -13,14 +14,23 @@ _SOLIS_CLEARING_STEP_ML = 0.5
 _AFTER_UNSURE = 0.5
 
 _FINE_GROWTH = 1.06
-_FEW_FINE_GROWTH, _BOLD_FROM, _BOLD_GROWTH, _MOST_SMALL_STEPS = 1.14, 0.16, 1.4, 4
 _FINEST = 0.01
 _FINEST_AFTER_UNSURE = 0.015
+_THINNING = 0.2
 _SPENT, _SPENT_IN_REFINING = 0.7, 0.35
+"""Of the width that the allowances leave, the part that goes to the last step."""
 _NEVER_NARROW_PERCENT = 30.0
-_OF_A_KNOWN_BRACKET = 0.1
+
+# With `few_steps`:
+_FEW_FINE_GROWTH = 1.14
+_MOST_SMALL_STEPS = 4
+_BOLD_FROM, _BOLD_GROWTH = 0.16, 1.4
+
+# In refining:
 _JUST_BELOW = 0.97
+_OF_A_KNOWN_BRACKET = 0.1
 _PAST_THE_BRACKET = 0.15
+
 _GUESS_DOUBT = 3.0
 """A user's expected value may be this many times too low."""
 _ROUNDING = 1.01
@@ -38,10 +48,8 @@ def first_dose_ml(protocol: Protocol, mass_mg: float) -> float:
     return protocol.settable(max(protocol.first_ml, ml))
 
 
-def next_dose_ml(
-    protocol: Protocol, mass_mg: float, steps: Sequence[Step], *, unsure: bool
-) -> float:
-    volume_ml = steps[-1].volume_ml
+def next_dose_ml(protocol: Protocol, mass_mg: float, steps: Sequence[Step], seen: Outcome) -> float:
+    volume_ml, unsure = steps[-1].volume_ml, seen is Outcome.UNSURE
     for ml in deciding_volumes_ml(protocol, mass_mg):
         if ml > volume_ml + protocol.resolution_ml / 2:
             return max(smallest_dose_ml(protocol), protocol.settable(ml - volume_ml))
@@ -51,6 +59,8 @@ def next_dose_ml(
         ml *= _AFTER_UNSURE if unsure else 1
     elif protocol.policy == "geometric":
         ml = volume_ml * protocol.step_percent / 100 * (_AFTER_UNSURE if unsure else 1)
+    elif seen is Outcome.SHALLOW:
+        ml = volume_ml * max(_THINNING, protocol.step_percent / 100)
     elif unsure:
         fine = fine_growth(protocol, mass_mg) - 1
         ml = volume_ml * max(_AFTER_UNSURE * fine, _FINEST_AFTER_UNSURE)

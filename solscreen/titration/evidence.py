@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import takewhile
+from statistics import median
 
 from solscreen.titration.actions import Look
 from solscreen.titration.goals import limits_mg_ml
@@ -23,6 +24,7 @@ CONFIRMING_FRAMES = 2
 """Clear frames needed in each of two pauses of the stirrer."""
 _NEAR_BY_HAND = 0.75
 """Of the measure's peak. Steps by hand are large, so the end may be one step from there."""
+_PASTE = 0.1
 
 
 class Outcome(Enum):
@@ -32,7 +34,7 @@ class Outcome(Enum):
     CLEAR = auto()
     UNSURE = auto()
     SHALLOW = auto()
-    """Too little liquid to judge."""
+    """Too little liquid to judge, or a wet paste."""
     UNUSABLE = auto()
 
 
@@ -125,11 +127,18 @@ def _after_unsure(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
         stir_s = 0 if protocol.by_hand else _wait_s(protocol, steps) / LOOKS_FOR_TREND
         return Look(stir_s, view=len(unsure))
     # Well past the first dose, a vial that still looks empty is not getting its solvent.
-    if unsure[-1].reason == TOO_LITTLE_LIQUID and step.volume_ml < 3 * protocol.first_ml:
+    too_little = unsure[-1].reason == TOO_LITTLE_LIQUID
+    if step.volume_ml < 3 * protocol.first_ml and (too_little or _is_paste(protocol, steps)):
         return Outcome.SHALLOW
-    if protocol.by_hand and unsure[-1].reason != TOO_LITTLE_LIQUID:
+    if protocol.by_hand and not too_little:
         return ask_chemist("The photographs do not settle it.")
     return Outcome.UNSURE
+
+
+def _is_paste(protocol: Protocol, steps: Sequence[Step]) -> bool:
+    """A thick slurry can leave the backend unsure, though its measure shows more than a trace."""
+    levels = [median(sight.solid or 0.0 for sight in step.sights) for step in steps if step.sights]
+    return not protocol.by_hand and levels[-1] >= max(_PASTE, max(levels) / 2)
 
 
 def _after_clear(protocol: Protocol, step: Step) -> Evidence:

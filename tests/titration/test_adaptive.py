@@ -10,8 +10,8 @@ from solscreen.titration.history import Answer
 from solscreen.titration.protocol import Protocol
 from solscreen.titration.questions import NO, Topic
 from solscreen.titration.refining import better_mass_mg, is_within, refining_settings
-from solscreen.titration.verdict import solid_of
-from tests.titration.script import dissolving, holds, solid, titrate
+from solscreen.titration.verdict import State, solid_of
+from tests.titration.script import CLEAR, dissolving, holds, solid, titrate
 
 
 def adaptive(sample, **settings):
@@ -47,6 +47,16 @@ def test_with_no_measure_of_solid_it_takes_geometric_steps():
 def test_a_measure_that_is_all_noise_soon_gives_geometric_steps():
     steps = adaptive(Sample(200, 20), scatter=1.0).steps
     assert steps[-1].dose_ml == pytest.approx(steps[-2].volume_ml / 10, abs=0.001)
+
+
+@pytest.mark.parametrize("policy", ["adaptive", "geometric"])
+def test_a_paste_that_leaves_the_backend_unsure_is_thinned(policy):
+    def eye(step):
+        if step.volume_ml < 2:
+            return State.UNSURE, 0.6
+        return CLEAR if step.volume_ml > 5 else solid(0.6)
+
+    assert titrate(eye, policy=policy).result().kind == "between"
 
 
 def test_a_residue_that_stays_is_not_crept_up_on_in_fine_steps():
