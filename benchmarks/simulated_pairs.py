@@ -1,6 +1,6 @@
 """The papers' six pairs on the simulator, judged from rendered photographs by the default backend.
 
-python benchmarks/simulated_pairs.py
+python benchmarks/simulated_pairs.py [--policy geometric]
 """
 
 import math
@@ -27,7 +27,7 @@ from solscreen_flows.running.execute import Surroundings, execute
 PAIRS = list(product(["caffeine", "benzimidazole"], ["water", "ethanol", "acetone"]))
 
 
-def main(seeds: int = 5) -> None:
+def main(seeds: int = 5, policy: str = "adaptive") -> None:
     backend = load_backend("default")
     ratios, held = [], 0
     with TemporaryDirectory() as folder:
@@ -40,7 +40,7 @@ def main(seeds: int = 5) -> None:
                 solvent=solvent,
                 mass_mg=round(truth * clears_ml, 1),
                 seed=seed,
-                policy="geometric",
+                policy=policy,
             )
             run = plan_run(store.home, request)
             runs.create(store, run)

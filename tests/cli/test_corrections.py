@@ -146,4 +146,6 @@ def test_a_clear_step_that_the_run_never_confirmed_gives_no_bound(cli, simulated
     report = cli.json("rejudge", simulated)
     assert [step["rejudged"] for step in report["steps"]] == ["undissolved", None, "dissolved"]
     assert report["result"]["first_clear_ml"] == report["stored"]["result"]["first_clear_ml"]
-    assert report["result"]["high_mg_ml"] > report["stored"]["result"]["high_mg_ml"]
+    # The first step was held too briefly to stand in for the second.
+    assert report["result"]["high_mg_ml"] is None
+    assert report["stored"]["result"]["kind"] == "between"
