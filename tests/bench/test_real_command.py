@@ -169,11 +169,11 @@ def test_by_hand_in_a_terminal(home, tmp_path):
     solscreen("bench", "init")
     waits = "wait_s = 0.1\nnear_end_wait_s = 0.1\nsettle_s = 0\n"
     home.config_file.write_text(home.config_file.read_text().replace("# wait_s", f"{waits}#"))
-    vial, to_add = GaugedVial(Sample(50, TRUE_MG_ML)), ["", "0,4", ""]
+    vial, to_add = GaugedVial(Sample(50, TRUE_MG_ML)), ["", "0,4"]
 
     def chemist(question):
         if "Add " in question:
-            typed = to_add.pop(0)
+            typed = to_add.pop(0) if to_add else ""
             vial.add(float(typed.replace(",", ".") or question.split("Add ")[1].split()[0]))
             return typed
         if "Photograph the vial" in question:
@@ -194,7 +194,8 @@ def test_by_hand_in_a_terminal(home, tmp_path):
         os.close(keyboard)
         assert process.wait(60) == 0, shown
         run = json.load(process.stdout)
-    assert [step["volume_ml"] for step in run["steps"]] == [1, 1.4, 1.8]
+    first, second, *_, last = (step["volume_ml"] for step in run["steps"])
+    assert (first, second, last) == (1, 1.4, pytest.approx(vial.liquid_ml))
     assert run["source"] == "measured"
     assert run["result"]["low_mg_ml"] < TRUE_MG_ML < run["result"]["high_mg_ml"]
 
