@@ -36,6 +36,13 @@ def test_a_threshold_run_gives_its_answer(store, mg_ml, meets, word):
     assert refinement_of(store, run.id) is None
 
 
+def test_a_step_that_is_held_long_is_reported_once(command, without_prefect):
+    out, progress = command("run-titration", *PAIR, "--backend=gauge", "--json")
+    steps = json.loads(out)["steps"]
+    assert max(step["stirred_s"] for step in steps) >= 300
+    assert progress.count(" mL  = ") == len(steps)
+
+
 def test_an_undecided_threshold_is_asked_again_with_more_solid(store):
     first = read_run(store, stored_run(store, threshold_mg_ml=16.8, mass_mg=18))
     request = refinement_of(store, first.id)

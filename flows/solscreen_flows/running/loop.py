@@ -62,8 +62,9 @@ class Loop:
         dosing.settle_by_operator(self.journal, self.desk)
         while True:
             self.watch()
-            self._close_step()
             action = next_action(self.protocol, self.run.mass_mg, self.journal.history)
+            if not isinstance(action, Look):  # A step that is held longer is not over.
+                self._close_step()
             if isinstance(action, Finish):
                 return action.why
             if isinstance(action, Question) and action.topic is not Topic.END_POINT:
