@@ -1,6 +1,6 @@
 """Compares dosing policies on simulated samples that were not used in tuning.
 
-python benchmarks/dosing.py [--samples 120] [--processes 2] [--keep FILE.jsonl]
+python benchmarks/dosing.py [--samples 102] [--processes 2] [--keep FILE.jsonl]
 
 Adaptive dosing, its refinement and geometric steps are judged from rendered photographs by the
 default backend. The two fixed policies get a scripted eye.
@@ -97,10 +97,10 @@ def report(title: str, group: list[Trials]) -> None:
         print(f"{NAMES[policy]} misses by: {', '.join(f'{m:+.1%}' for m in misses) or 'none'}")
 
 
-def main(samples: int = 120, first_seed: int = 0, processes: int = 1, keep: Path | None = None):
+def main(samples: int = 102, first_seed: int = 200, processes: int = 1, keep: Path | None = None):
     """With --keep, finished samples are written there and not run again."""
     seeds = range(first_seed, first_seed + samples)
-    if seeds[-1] in TUNING_SEEDS:
+    if TUNING_SEEDS.intersection(seeds):
         print("These seeds were used in tuning.")
     kept = map(json.loads, keep.read_text().splitlines()) if keep and keep.exists() else []
     done = {seed: TypeAdapter(Trials).validate_python(trials) for seed, trials in kept}

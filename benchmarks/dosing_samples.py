@@ -7,8 +7,8 @@ import random
 from solscreen.bench.simulator.vial import Sample
 from solscreen.rendering.contents import WHITE
 
-TUNING_SEEDS = range(1000, 100_000)
-"""The policy was tuned on these seeds alone. A seed also picks the rig."""
+TUNING_SEEDS = {*range(200), *range(1000, 25_000)}
+"""The rules were tuned or mended on these seeds alone. A seed also picks the rig."""
 
 SLOW_S = 120
 """A sample is slow if it would take longer than this to dissolve in ample solvent."""
