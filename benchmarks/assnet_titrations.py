@@ -11,15 +11,15 @@ from tempfile import TemporaryDirectory
 from solscreen.bench.simulator.samples import make_sample
 from solscreen.bench.simulator.vial import Vial
 from solscreen.home import Home
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen.titration.units import span
 from solscreen.vision.assnet.backend import AssNet, load
 from solscreen.vision.judging import judge_image
 from solscreen_db import runs
 from solscreen_db.records import read_run
 from solscreen_db.store import Store
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings, execute
 
 SAMPLES = [
     ("caffeine", "ethanol", 50, "white"),
@@ -37,7 +37,7 @@ def titrations(backend: AssNet) -> None:
             asked = {"solute": solute, "solvent": solvent, "mass_mg": mg, "sim_colour": colour}
             run = plan_run(store.home, TitrationRequest(**asked, backend="assnet", seed=seed))
             runs.create(store, run)
-            execute(store, run.id, Surroundings(backend=backend))
+            execute(store, run.id, RunContext(backend=backend))
             result, truth = read_run(store, run.id).result, run.setup["true_mg_ml"]
             low, high = (result.low_mg_ml, result.high_mg_ml) if result else (None, None)
             print(

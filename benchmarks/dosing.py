@@ -18,7 +18,15 @@ from statistics import fmean, median
 from typing import Annotated, Any
 
 import typer
-from dosing_bench import BY_PIPETTE, Eye, Trial, blind_eye, drifting_eye, scripted_eye, titrate
+from dosing_bench import (
+    BY_PIPETTE,
+    FrameJudge,
+    Trial,
+    blind_eye,
+    drifting_eye,
+    scripted_eye,
+    titrate,
+)
 from dosing_laws import LAWS
 from dosing_samples import SLOW_S, TUNING_SEEDS, ample_s, draw_sample, draw_vial, law_of
 from pydantic import TypeAdapter
@@ -26,7 +34,7 @@ from pydantic import TypeAdapter
 from solscreen.bench.simulator.vial import Sample, Vial
 from solscreen.titration.decide import next_action
 from solscreen.titration.history import History
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 
 _TRIAL = TypeAdapter(tuple[int, Trial])
 _SPEEDS = {"8 s to 2 min": (0, SLOW_S), "2 to 15 min": (SLOW_S, 900), "15 to 60 min": (900, 3600)}
@@ -52,7 +60,7 @@ CASES = {
 
 
 @cache
-def camera() -> Eye:
+def camera() -> FrameJudge:
     from solscreen.vision.judging import judge_image
     from solscreen.vision.registry import load_backend
 
@@ -67,7 +75,7 @@ def trial(name: str, seed: int) -> tuple[int, Trial]:
         eye = blind_eye(seed)
     else:
         eye = (drifting_eye if seed // len(LAWS) % 2 else scripted_eye)(seed)
-    protocol = Protocol(faintest_solid_mg=0.5, **CASES[name].settings)
+    protocol = TitrationSettings(faintest_solid_mg=0.5, **CASES[name].settings)
     return seed, titrate(protocol, draw_vial(seed), eye)
 
 
@@ -104,7 +112,7 @@ def report(name: str, trials: dict[int, Trial]) -> None:
 
 
 def time_step_200() -> None:
-    protocol, history = Protocol(step_percent=1.2), History()
+    protocol, history = TitrationSettings(step_percent=1.2), History()
     titrate(protocol, Vial(Sample(200, 200 / 1.012**205)), scripted_eye(0), history)
     del history.steps[200:]
     # Another mass, so that nothing is remembered.

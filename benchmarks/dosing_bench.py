@@ -10,13 +10,13 @@ from solscreen.bench.simulator.vial import Vial
 from solscreen.titration.actions import Dose, Finish
 from solscreen.titration.compound import Compound
 from solscreen.titration.decide import next_action
-from solscreen.titration.history import Answer, History, Sight
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.history import History, Observation, OperatorReply
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import NO, YES, Question, Topic
 from solscreen.titration.result import Result, bracket, find_end_point
 from solscreen.titration.verdict import State, Verdict, solid_of
 
-Eye = Callable[[Vial], Verdict]
+FrameJudge = Callable[[Vial], Verdict]
 
 DOSE_S = 10.0
 """Counted for each dose, beside the stirring and settling."""
@@ -61,7 +61,9 @@ class Trial:
         return self.miss == 0
 
 
-def titrate(protocol: Protocol, vial: Vial, eye: Eye, history: History | None = None) -> Trial:
+def titrate(
+    protocol: TitrationSettings, vial: Vial, eye: FrameJudge, history: History | None = None
+) -> Trial:
     """By hand, a chemist says whether it is clear. Any other question ends the run."""
     mass_mg, history, seconds = vial.sample.mass_mg, history or History(), 0.0
     while not isinstance(action := next_action(protocol, mass_mg, history), Finish):
@@ -69,7 +71,7 @@ def titrate(protocol: Protocol, vial: Vial, eye: Eye, history: History | None = 
             if action.topic is not Topic.END_POINT:
                 break
             step, word = history.steps[-1], YES if vial.solid_mg < _CHEMIST_SEES_MG else NO
-            step.answers.append(Answer(action.topic, word, len(step.sights)))
+            step.answers.append(OperatorReply(action.topic, word, len(step.sights)))
             continue
         if isinstance(action, Dose):
             vial.add(action.ml * pump_error(vial.seed, repr(history.volume_ml)))
@@ -83,7 +85,7 @@ def titrate(protocol: Protocol, vial: Vial, eye: Eye, history: History | None = 
         seconds += action.stir_s + pause_s
         step, seen = history.steps[-1], eye(vial)
         stirred_s = step.stirred_s + action.stir_s
-        step.sights.append(Sight(seen.state, stirred_s, seen.solid, seen.reason))
+        step.sights.append(Observation(seen.state, stirred_s, seen.solid, seen.reason))
     end = find_end_point(protocol, mass_mg, history.steps)
     result = bracket(protocol, end, mass_mg, Compound("solute"), Compound("solvent"))
     frames = sum(len(step.sights) for step in history.steps)
@@ -91,7 +93,7 @@ def titrate(protocol: Protocol, vial: Vial, eye: Eye, history: History | None = 
     return Trial(len(history.steps), seconds, frames, result, truth)
 
 
-def scripted_eye(seed: int) -> Eye:
+def scripted_eye(seed: int) -> FrameJudge:
     """Sees the mass through a scale that is bent, biased and noisy in ways of its own."""
     chance = random.Random(f"eye {seed}")
     gain, power = math.exp(chance.uniform(-0.5, 0.7)), chance.uniform(0.8, 1.35)
@@ -112,7 +114,7 @@ def scripted_eye(seed: int) -> Eye:
     return eye
 
 
-def drifting_eye(seed: int) -> Eye:
+def drifting_eye(seed: int) -> FrameJudge:
     """A scripted eye that thick haze saturates, whose gain drifts, and whose errors persist."""
     chance, plain = random.Random(f"drift {seed}"), scripted_eye(seed)
     ceiling, thinning = math.exp(chance.uniform(-0.7, 1.1)), chance.uniform(0, 0.3)
@@ -130,7 +132,7 @@ def drifting_eye(seed: int) -> Eye:
     return eye
 
 
-def blind_eye(seed: int) -> Eye:
+def blind_eye(seed: int) -> FrameJudge:
     """Tells solid from clear, and gives no measure."""
     plain = scripted_eye(seed)
     return lambda vial: Verdict(plain(vial).state)

@@ -18,9 +18,9 @@ from solscreen.bench.replay import read_recording
 from solscreen.tables import read_table
 from solscreen.titration.dosing import next_dose_ml
 from solscreen.titration.evidence import Outcome
-from solscreen.titration.history import Answer, Sight, Step
+from solscreen.titration.history import Observation, OperatorReply, Step
 from solscreen.titration.observations import belief_of
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import NO, YES, Topic
 from solscreen.titration.result import find_end_point
 from solscreen.titration.verdict import State
@@ -31,7 +31,7 @@ MASSES_MG = (100.0, 400.0)
 """The recordings' masses are not known."""
 FIRST_WAIT_S = 140.0
 """Nor is the wait before their first photographs."""
-PUMP, PIPETTE = Protocol(first_ml=0.8), Protocol(first_ml=0.8, **BY_PIPETTE)
+PUMP, PIPETTE = TitrationSettings(first_ml=0.8), TitrationSettings(first_ml=0.8, **BY_PIPETTE)
 
 
 def main(table: Path, models: Annotated[Path | None, typer.Argument()] = None) -> None:
@@ -45,9 +45,11 @@ def main(table: Path, models: Annotated[Path | None, typer.Argument()] = None) -
         steps = []
         for recorded, image in zip(recording.steps, recording.images, strict=True):
             seen = judge_image(backend, image.read_bytes())
-            sight = Sight(seen.state, recorded.hold_s or FIRST_WAIT_S, seen.solid, seen.reason)
+            sight = Observation(
+                seen.state, recorded.hold_s or FIRST_WAIT_S, seen.solid, seen.reason
+            )
             steps.append(Step(0, recorded.volume_ml, sights=[sight]))
-        replay = find_end_point(Protocol(recording=recording.steps), MASSES_MG[0], steps)
+        replay = find_end_point(TitrationSettings(recording=recording.steps), MASSES_MG[0], steps)
         solid, clear = replay.last_solid, replay.first_clear
         if (solid and solid.volume_ml >= label_ml) or (clear and clear.volume_ml < label_ml):
             replays.append(row["recording"])
@@ -57,7 +59,9 @@ def main(table: Path, models: Annotated[Path | None, typer.Argument()] = None) -
             ml, so_far = step.volume_ml, steps[:count]
             if ml == label_ml or step.sights[0].state is not State.UNDISSOLVED:
                 # The label stands in for the chemist's word.
-                step.answers.append(Answer(Topic.END_POINT, YES if ml == label_ml else NO, 1))
+                step.answers.append(
+                    OperatorReply(Topic.END_POINT, YES if ml == label_ml else NO, 1)
+                )
             for mass_mg in MASSES_MG:
                 bounds.append(belief_of(PIPETTE, mass_mg, so_far).too_little_ml / label_ml)
             if ml < label_ml:

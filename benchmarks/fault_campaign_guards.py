@@ -4,10 +4,10 @@ from solscreen.bench.drivers.cavro import Cavro
 from solscreen.bench.drivers.ika import IkaPlate
 from solscreen.bench.drivers.ne1000 import NE1000
 from solscreen.bench.drivers.supply import CountedSupply
+from solscreen.runs import halt
+from solscreen.runs.execution import preflight, vial_check
+from solscreen.runs.rigs import stopping
 from solscreen_db import bench_use
-from solscreen_flows import halt
-from solscreen_flows.benchwork import stopping
-from solscreen_flows.running import preflight, vial_check
 
 
 def _doubt_no_vial():

@@ -25,14 +25,14 @@ from solscreen.bench.drivers.serial_line import SerialLine
 from solscreen.bench.drivers.supply import CountedSupply
 from solscreen.errors import SolscreenError
 from solscreen.home import Home
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.execution.loop import Loop
+from solscreen.runs.halt import EmergencyStop
+from solscreen.runs.rigs import stopping
 from solscreen.vision import level, motion
 from solscreen_db import runs
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
-from solscreen_flows.benchwork import stopping
-from solscreen_flows.halt import Hold
-from solscreen_flows.running.execute import Surroundings, execute
-from solscreen_flows.running.loop import Loop
 from tests.support.gauge import Gauge
 from tests.support.wall_clock import set_clock
 
@@ -172,7 +172,7 @@ def attempt(computer, run_id, trap, parent):
     home = computer.enter()
 
     def await_stop():
-        while not Hold(home, trap.bench).is_set and not parent.poll(0.01):
+        while not EmergencyStop(home, trap.bench).is_set and not parent.poll(0.01):
             pass
 
     effects = {
@@ -195,7 +195,7 @@ def attempt(computer, run_id, trap, parent):
     store, points = Store(home), Points(strike, trap and (trap.kind, trap.nth))
     points.plant(store.engine)
     with suppress(KeyboardInterrupt, SolscreenError, OSError):  # As the command line does.
-        execute(store, run_id, Surroundings(backend=eye))
+        execute(store, run_id, RunContext(backend=eye))
     parent.send(points.passed)
 
 

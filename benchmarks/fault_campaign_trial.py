@@ -31,16 +31,16 @@ from solscreen.bench.config import load_config
 from solscreen.bench.emulators.bench import EmulatedBench
 from solscreen.bench.simulator.vial import Sample, Vial
 from solscreen.home import Home
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
+from solscreen.runs.rigs.stopping import reset_bench
+from solscreen.runs.upkeep.at_bench import at_bench
 from solscreen.titration.questions import CONTINUE, STOP, UNKNOWN, YES, Topic
 from solscreen.titration.status import FINAL, Status
 from solscreen_db import runs
 from solscreen_db.records import read_run
 from solscreen_db.store import Store
 from solscreen_db.tables import Dose, Image
-from solscreen_flows.benchwork.stopping import reset_bench
-from solscreen_flows.benchwork.upkeep import at_bench
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
 from tests.support.gauge import gauge_photo
 from tests.support.wall_clock import set_clock
 

@@ -21,13 +21,13 @@ from benchmarks.processes import children, cpu_s, folder_bytes, memory_mb
 from benchmarks.scripted import ScriptedEye, new_run, scripted_photographs
 from solscreen.bench.simulator.vial import Sample, Vial
 from solscreen.home import Home
+from solscreen.runs.execution.execute import RunContext
+from solscreen.runs.operator_ui import OperatorUI
 from solscreen.vision.registry import load_backend
 from solscreen_db.frame_records import read_frames
 from solscreen_db.records import read_run
 from solscreen_db.store import Store
-from solscreen_flows.attendant import Attendant
 from solscreen_flows.prefect_setup import prefect_api
-from solscreen_flows.running.execute import Surroundings
 from tests.support.gauge import gauge_photo
 
 app = typer.Typer()
@@ -38,7 +38,7 @@ _PHOTOGRAPH_BYTES = 200_000
 def overhead() -> None:
     """CPU time, without that of the simulated vial and the eye."""
     with _prefect_and_store() as (store, run_flow, server), scripted_photographs():
-        run_flow(store, new_run(store, 3), Surroundings(backend=ScriptedEye()))  # Warms up.
+        run_flow(store, new_run(store, 3), RunContext(backend=ScriptedEye()))  # Warms up.
         rows = {steps: _overhead(store, run_flow, server, steps) for steps in (20, 200)}
     print(f"{'':<36}{'20 steps':>10}{'200 steps':>10}{'ratio':>8}")
     for name in rows[20]:
@@ -60,7 +60,7 @@ def _overhead(store: Store, run_flow: Callable, server: int, steps: int) -> dict
 
         return timed
 
-    class Timekeeper(Attendant):
+    class Timekeeper(OperatorUI):
         def step_done(self, number, step, state) -> None:
             marks.append(time.process_time() - aside_s)
 
@@ -71,7 +71,7 @@ def _overhead(store: Store, run_flow: Callable, server: int, steps: int) -> dict
         patch.object(Vial, "advance", set_aside(Vial.advance)),
         patch.object(Vial, "photograph", set_aside(Vial.photograph)),
     ):
-        run_flow(store, run, Surroundings(Timekeeper(), eye))
+        run_flow(store, run, RunContext(Timekeeper(), eye))
     assert read_run(store, run.id).status == "completed"
     frames = read_frames(store, run.id)
     late = sum(frame.step > len(marks) - 15 for frame in frames)
@@ -115,7 +115,7 @@ def memory(backend: str = "scripted", frames: int = 2000) -> None:
         store.home.config_file.write_text("[protocols.default]\ncapacity_ml = 1000")
         eye = ScriptedEye() if backend == "scripted" else load_backend(backend)
         run = new_run(store, steps=1000, step_percent=1)
-        run_flow(store, run, Surroundings(backend=eye, cancelled=enough))
+        run_flow(store, run, RunContext(backend=eye, cancelled=enough))
         assert enough.is_set(), read_run(store, run.id).message
         _once_idle(server)
         peaks = memory_mb("self", "VmHWM"), memory_mb(server, "VmHWM")

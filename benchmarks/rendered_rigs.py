@@ -26,17 +26,17 @@ from solscreen.bench.simulator.vial import Sample, Vial
 from solscreen.home import Home
 from solscreen.rendering.chance import any_hue, stream
 from solscreen.rendering.contents import WHITE
-from solscreen.titration.protocol import Protocol
+from solscreen.runs.execution import execute
+from solscreen.runs.execution.frame_judge import FrameJudge
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
+from solscreen.runs.upkeep.camera_check import CameraCheck
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import CONTINUE, STOP, Topic
 from solscreen.vision.registry import load_backend
 from solscreen_db import runs
 from solscreen_db.records import read_run
 from solscreen_db.store import Store
-from solscreen_flows.benchwork.camera_check import CameraCheck
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running import execute
-from solscreen_flows.running.eye import Eye
 
 BENCH = "rendered"
 CONFIG = f"""
@@ -74,14 +74,17 @@ class Rig:
         home.config_file.write_text(
             f"{CONFIG}[protocols.default]\nfaintest_solid_mg = {faintest_mg}"
         )
-        config, eye = load_config(home.config_file).bench(BENCH), Eye(self.store, self.backend)
+        config, eye = (
+            load_config(home.config_file).bench(BENCH),
+            FrameJudge(self.store, self.backend),
+        )
         vials = {
             "blank": Vial(Sample(1e-9, 1), liquid_ml=3, **blank),
             "solid": Vial(Sample(faintest_mg, 1e-9), liquid_ml=3, **solid),
         }
         for kind, vial in vials.items():
             bench = simulated_bench(vial, self.folder / f"{vial.seed}.json", dosed=False)
-            check = CameraCheck(self.store, config, bench, Protocol(), eye)
+            check = CameraCheck(self.store, config, bench, TitrationSettings(), eye)
             if not (finding := check.prove(kind)).ok:
                 self.refusal = f"{kind}: {finding.text.partition('.')[0]}"
                 return False
@@ -98,7 +101,7 @@ class Rig:
         asked = []
         with patch.object(execute, "open_bench", lambda *_: bench):
             while True:
-                execute.execute(self.store, run.id, execute.Surroundings(backend=self.backend))
+                execute.execute(self.store, run.id, execute.RunContext(backend=self.backend))
                 if not (question := (record := read_run(self.store, run.id)).question):
                     break
                 asked.append(kind := kind_of(question))

@@ -13,14 +13,14 @@ from tempfile import TemporaryDirectory
 import typer
 
 from solscreen.home import Home
+from solscreen.runs.execution.execute import RunContext
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen.tables import read_table
 from solscreen_db import runs
 from solscreen_db.records import RunRecord, read_run
 from solscreen_db.store import Store
-from solscreen_flows.plan import plan_run
 from solscreen_flows.prefect_setup import prefect_api
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings
 
 
 def replay(store: Store, folder: Path, model: Path) -> RunRecord:
@@ -31,7 +31,7 @@ def replay(store: Store, folder: Path, model: Path) -> RunRecord:
     )
     run = plan_run(store.home, request)
     runs.create(store, run)
-    run_flow(store, run, Surroundings())
+    run_flow(store, run, RunContext())
     return read_run(store, run.id)
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from unittest.mock import patch
 
 from solscreen.bench.simulator.vial import Vial
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen.titration.verdict import Verdict
 from solscreen_db import runs
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
 from tests.support.gauge import Gauge, GaugedVial
 
 _FEATURES = ("likeness", "liquid_share", "solid_share", "p_cloudy", "p_too_little_liquid")

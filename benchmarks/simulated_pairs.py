@@ -15,14 +15,14 @@ import typer
 from solscreen.bench.simulator.samples import published
 from solscreen.compounds import identify
 from solscreen.home import Home
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen.titration.units import span
 from solscreen.vision.registry import load_backend
 from solscreen_db import runs
 from solscreen_db.records import read_run
 from solscreen_db.store import Store
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings, execute
 
 PAIRS = list(product(["caffeine", "benzimidazole"], ["water", "ethanol", "acetone"]))
 
@@ -44,7 +44,7 @@ def main(seeds: int = 5, policy: str = "adaptive") -> None:
             )
             run = plan_run(store.home, request)
             runs.create(store, run)
-            execute(store, run.id, Surroundings(backend=backend))
+            execute(store, run.id, RunContext(backend=backend))
             result = read_run(store, run.id).result
             low, high = (result.low_mg_ml, result.high_mg_ml) if result else (None, None)
             holds = bool(low and high and low <= truth <= high)

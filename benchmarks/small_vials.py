@@ -7,13 +7,13 @@ from contextlib import closing
 from statistics import median
 
 from solscreen.home import Home
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen.titration.vials import VIALS, VialName
 from solscreen_db import runs
 from solscreen_db.records import RunRecord, read_run
 from solscreen_db.store import Store
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings, execute
 
 SIZES: tuple[VialName, ...] = ("hplc", "4ml")
 RUNS_EACH = 6
@@ -31,7 +31,7 @@ def titrate(store: Store, vial: VialName, seed: int) -> RunRecord:
         seed=seed,
     )
     runs.create(store, run := plan_run(store.home, request))
-    execute(store, run.id, Surroundings())
+    execute(store, run.id, RunContext())
     return read_run(store, run.id)
 
 

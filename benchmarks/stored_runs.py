@@ -26,7 +26,7 @@ from sqlalchemy import event, text
 from benchmarks.stored_runs_data import FRAMES, OLDEST, fill
 from solscreen.home import Home
 from solscreen.server.app import create_app
-from solscreen.server.hub import open_hub
+from solscreen.server.state import open_app_state
 from solscreen_db import bench_use, jobs, runs
 from solscreen_db.export import csv_rows
 from solscreen_db.frame_records import read_frames
@@ -79,7 +79,7 @@ def report(stores, readings, sizes, rounds: int, plans: bool) -> None:
 def _readings(store: Store, ids: list[str]) -> dict[str, Callable[[], object]]:
     """Each gives as many rows at either size. The filters' worst case is to match only old runs."""
     middle = runs.find(store, ids[len(ids) // 2])
-    hub = open_hub(store, threading.Event())
+    hub = open_app_state(store, threading.Event())
     hub.ready.set()
     browser = TestClient(
         create_app(hub), headers={"Authorization": f"Bearer {hub.credentials.token}"}

@@ -6,9 +6,9 @@ from datetime import timedelta
 from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text, func, select, true
 
 from benchmarks.scripted import ScriptedEye, new_run, scripted_photographs
+from solscreen.runs.execution.execute import RunContext, execute
 from solscreen_db.store import Store
 from solscreen_db.tables import Base, Frame
-from solscreen_flows.running.execute import Surroundings, execute
 
 FRAMES = 50
 OLDEST = {
@@ -31,7 +31,7 @@ def fill(store: Store, count: int) -> list[str]:
     """The ids, oldest first. Images have their rows but no files."""
     with scripted_photographs():
         original = new_run(store, steps=18, step_percent=10).id
-        execute(store, original, Surroundings(backend=ScriptedEye()))
+        execute(store, original, RunContext(backend=ScriptedEye()))
     chance = random.Random(0)
     ids = [chance.randbytes(6).hex() for _ in range(count - 1)]
     with store.engine.begin() as connection:

@@ -1,6 +1,7 @@
 """Reading users' text files, and writing our own safely."""
 
 import os
+import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,6 +50,14 @@ def write_atomically(path: Path, data: bytes) -> None:
     finally:
         draft.unlink(missing_ok=True)
     _sync_name(path)
+
+
+def write_privately(path: Path, text: str) -> None:
+    """Only its owner can read the file, from its first moment."""
+    handle, draft = tempfile.mkstemp(dir=path.parent)
+    with os.fdopen(handle, "w") as file:
+        file.write(text)
+    Path(draft).replace(path)
 
 
 def _sync_name(path: Path) -> None:

@@ -11,8 +11,8 @@ from solscreen.bench.simulator.vial import Vial
 from solscreen.cli import campaign_running, running
 from solscreen.cli.app import main
 from solscreen.home import Home
+from solscreen.runs.execution.execute import execute
 from solscreen_db.store import Store
-from solscreen_flows.running.execute import execute
 from tests.support.gauge import GaugedVial
 
 ROOT = Path(__file__).parent.parent
@@ -58,9 +58,9 @@ def without_prefect(monkeypatch):
     """Commands carry out their runs directly."""
     flows = {
         "solscreen_flows.flow": SimpleNamespace(
-            run_flow=lambda store, run, surroundings: execute(store, run.id, surroundings)
+            run_flow=lambda store, run, context: execute(store, run.id, context)
         ),
-        "solscreen_flows.campaigns.flow": SimpleNamespace(run_campaign_flow=lambda _, __, go: go()),
+        "solscreen_flows.campaign_flow": SimpleNamespace(run_campaign_flow=lambda _, __, go: go()),
     }
     for name, module in flows.items():
         monkeypatch.setitem(sys.modules, name, module)

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 from sqlalchemy import inspect, text
 
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen_db import runs
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings, execute
 from tests.support.recordings import write_recording
 
 ROOT = Path(__file__).parent.parent
@@ -21,7 +21,7 @@ def test_the_example_queries(store, tmp_path):
     )
     run = plan_run(store.home, request)
     runs.create(store, run)
-    execute(store, run.id, Surroundings())
+    execute(store, run.id, RunContext())
 
     queries = re.findall(r"```sql\n(.*?)```", DATABASE_PAGE, re.DOTALL)
     with store.session() as session:

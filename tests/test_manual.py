@@ -7,9 +7,9 @@ import shutil
 import pytest
 import typer
 
+from solscreen.campaigns import conductor
 from solscreen.cli.app import app
-from solscreen_flows import benches
-from solscreen_flows.campaigns import conductor
+from solscreen.runs import benches
 from tests.conftest import ROOT
 from tests.support.gauge import Gauge
 from tests.support.recordings import write_recording

@@ -63,7 +63,7 @@ def note_resumed(store: Store, campaign_id: str) -> None:
 
 def conducting(store: Store, campaign_id: str, wait_s: float = 2.0) -> AbstractContextManager[None]:
     busy = f"Campaign {campaign_id} is in progress."
-    return store.locks.hold(f"campaign-{campaign_id}", busy=busy, wait_s=wait_s)
+    return store.locks.acquire(f"campaign-{campaign_id}", busy=busy, wait_s=wait_s)
 
 
 def is_conducted(store: Store, campaign_id: str) -> bool:

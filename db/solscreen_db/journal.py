@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from solscreen.titration.history import Answer, History, Sight
+from solscreen.titration.history import History, Observation, OperatorReply
 from solscreen.titration.questions import STOP, Question, Topic
 from solscreen.titration.verdict import Box, State, Verdict
 from solscreen_db import frames, tables
@@ -205,7 +205,7 @@ class Journal:
         assert frame.step is not None and frame.stirred_s is not None
         before, self._last_seen = self._last_seen, Moment(frame.taken_at, uptime_s)
         self.history.steps[frame.step - 1].sights.append(
-            Sight(
+            Observation(
                 State(verdict.state),
                 frame.stirred_s,
                 verdict.solid,
@@ -226,7 +226,7 @@ class Journal:
             return
         topic = Topic(prompt.topic)
         if prompt.step:
-            answer = Answer(topic, prompt.answer, prompt.after_sights)
+            answer = OperatorReply(topic, prompt.answer, prompt.after_sights)
             self.history.steps[prompt.step - 1].answers.append(answer)
         if topic is Topic.VIAL:
             self.vial_confirmed = prompt.answer_sequence or 0

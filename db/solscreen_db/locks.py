@@ -28,7 +28,7 @@ class Locks:
         self._advisory: dict[str, _Advisory] = {}
 
     @contextmanager
-    def hold(self, name: str, *, busy: str, wait_s: float = 2.0) -> Iterator[None]:
+    def acquire(self, name: str, *, busy: str, wait_s: float = 2.0) -> Iterator[None]:
         """The default wait outlasts another process's passing check on the lock."""
         self._folder.mkdir(parents=True, exist_ok=True)
         deadline = time.monotonic() + wait_s
@@ -48,13 +48,13 @@ class Locks:
             lock.release()
 
     def run(self, run_id: str, *, wait_s: float = 2.0) -> AbstractContextManager[None]:
-        return self.hold(f"run-{run_id}", busy=f"Run {run_id} is in progress.", wait_s=wait_s)
+        return self.acquire(f"run-{run_id}", busy=f"Run {run_id} is in progress.", wait_s=wait_s)
 
     def bench(self, name: str, *, wait_s: float = 2.0) -> AbstractContextManager[None]:
-        return self.hold(f"bench-{name}", busy=f"The bench {name} is in use.", wait_s=wait_s)
+        return self.acquire(f"bench-{name}", busy=f"The bench {name} is in use.", wait_s=wait_s)
 
     def is_held(self, name: str) -> bool:
-        with suppress(Busy), self.hold(name, busy="", wait_s=_PASSING_CHECK_S):
+        with suppress(Busy), self.acquire(name, busy="", wait_s=_PASSING_CHECK_S):
             return False
         return True
 

@@ -13,7 +13,7 @@ from solscreen.errors import BadInput
 from solscreen.titration.checks import trusted_steps
 from solscreen.titration.evaporation import end_point
 from solscreen.titration.history import Step
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import Question, Topic
 from solscreen.titration.result import EndPoint, Result, bracket, why_no_high_bound
 from solscreen.titration.status import FINAL, Status, TemperatureBasis
@@ -71,7 +71,7 @@ def change(store: Store, run_id: str, **values: object) -> None:
 
 
 def result_of(run: Run, steps: Sequence[Step]) -> Result | None:
-    protocol = Protocol.model_validate(run.protocol)
+    protocol = TitrationSettings.model_validate(run.protocol)
     result = bracket(protocol, _end_point(run, steps), run.mass_mg, run.solute, run.solvent)
     if result and run.temperature_basis != TemperatureBasis.MEASURED:
         return replace(result, measured_c=None)  # Those readings were of the plate.
@@ -79,7 +79,7 @@ def result_of(run: Run, steps: Sequence[Step]) -> Result | None:
 
 
 def _end_point(run: Run, steps: Sequence[Step]) -> EndPoint:
-    protocol = Protocol.model_validate(run.protocol)
+    protocol = TitrationSettings.model_validate(run.protocol)
     return end_point(protocol, run.mass_mg, trusted_steps(protocol, run.mass_mg, steps))
 
 

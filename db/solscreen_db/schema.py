@@ -50,7 +50,7 @@ def connect(url: str | URL, **options: Any) -> Engine:
 def bring_up_to_date(engine: Engine, locks: Locks) -> None:
     with plain_faults(engine):
         if _revision(engine) != REVISIONS[-1]:
-            with locks.hold(
+            with locks.acquire(
                 "schema", wait_s=120, busy="Another process is upgrading the database."
             ):
                 _revision(engine)

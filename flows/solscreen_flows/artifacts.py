@@ -11,7 +11,7 @@ from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.client.schemas.filters import ArtifactFilter, ArtifactFilterFlowRunId
 from prefect.states import Cancelled, Completed, Failed
 
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.result import FLAG_MEANINGS
 from solscreen.titration.status import FINAL, Source, Status
 from solscreen.titration.units import span
@@ -94,7 +94,7 @@ class Artifacts:
 
 
 def _progress(run: RunRecord) -> tuple[float, str]:
-    protocol = Protocol.model_validate(run.protocol)
+    protocol = TitrationSettings.model_validate(run.protocol)
     added_ml = run.steps[-1].volume_ml if run.steps else 0.0
     recorded = protocol.recording
     most_ml = recorded[-1].volume_ml if recorded else protocol.most_solvent_ml(run.mass_mg)

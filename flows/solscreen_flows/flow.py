@@ -16,21 +16,21 @@ from prefect.runtime import flow_run
 
 from solscreen.errors import SolscreenError
 from solscreen.home import Home
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.execution.loop import TaskKind
+from solscreen.runs.turn import is_due, take_turn
 from solscreen.titration.status import Status
 from solscreen_db import jobs, runs
 from solscreen_db.records import read_run
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
 from solscreen_flows.artifacts import Artifacts, ending_of, tags_of, title_of
-from solscreen_flows.running.execute import Surroundings, execute
-from solscreen_flows.running.loop import TaskKind
-from solscreen_flows.serving.turn import is_due, take_turn
 
 _POLL_S = 2.0
 _LAST_WORD_S = 30.0
 
 # Flow parameters go to the server as JSON, so live objects travel beside them.
-_lent: ContextVar[tuple[Store, Surroundings] | None] = ContextVar("lent", default=None)
+_lent: ContextVar[tuple[Store, RunContext] | None] = ContextVar("lent", default=None)
 
 
 def _do(label: str, work: Callable[[], None]) -> None:
@@ -58,21 +58,21 @@ def _as_task(kind: TaskKind, label: str, work: Callable[[], Any]) -> Any:
 def titration(run_id: str, title: str) -> State[Any]:
     """Carry a stored run on from wherever it stands. For one that has ended, nothing happens."""
     lent = _lent.get()
-    store, surroundings = lent or (Store(Home()), Surroundings())
+    store, context = lent or (Store(Home()), RunContext())
     if lent or is_due(store, run_id):
         runs.change(store, run_id, prefect_flow_run_id=flow_run.id)
-        with _in_touch_with_prefect(store, run_id, surroundings.cancelled):
-            (execute if lent else take_turn)(store, run_id, replace(surroundings, perform=_as_task))
+        with _in_touch_with_prefect(store, run_id, context.cancelled):
+            (execute if lent else take_turn)(store, run_id, replace(context, perform=_as_task))
     run = read_run(store, run_id)
     get_run_logger().info("Run %s is %s. %s", run.id, run.status, run.message or "")
     return ending_of(run)
 
 
-def run_flow(store: Store, run: Run, surroundings: Surroundings) -> None:
+def run_flow(store: Store, run: Run, context: RunContext) -> None:
     """Run the flow in this process. How it went is in the store."""
     jobs.change(store, run.id, in_flight=False, pause_requested=False)
     before = runs.find(store, run.id).prefect_flow_run_id
-    token = _lent.set((store, surroundings))
+    token = _lent.set((store, context))
     try:
         with tags(*tags_of(run)):
             state = titration(run.id, title_of(run), return_state=True)
@@ -80,7 +80,7 @@ def run_flow(store: Store, run: Run, surroundings: Surroundings) -> None:
         after = runs.find(store, run.id)
         if after.prefect_flow_run_id == before or after.status == Status.QUEUED:
             raise SolscreenError(f"Prefect could not start run {run.id}: {error!r}") from error
-        surroundings.attendant.tell("Prefect's server was lost, so its view of this run is stale.")
+        context.operator.tell("Prefect's server was lost, so its view of this run is stale.")
         return
     finally:
         _lent.reset(token)

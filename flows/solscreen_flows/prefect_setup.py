@@ -15,10 +15,10 @@ from pathlib import Path
 import httpx
 
 from solscreen.errors import SolscreenError
+from solscreen.files import write_privately
 from solscreen.home import Home
 from solscreen_db.locks import Locks
 from solscreen_flows import prefect_database
-from solscreen_flows.serving.credentials import write_privately
 
 _START_S = 180
 _MOST_STARTS = 3
@@ -91,7 +91,9 @@ def prefect_with_ui(
             server.wait_until_ready()
         write_privately(_served_file(home), json.dumps([server.api_url, password]))
         stack.callback(_served_file(home).unlink)
-        stack.enter_context(Locks(home.locks).hold("served-prefect", busy="It is served already."))
+        stack.enter_context(
+            Locks(home.locks).acquire("served-prefect", busy="It is served already.")
+        )
         stack.enter_context(_talking_to(server.api_url, password))
         yield server
 
@@ -236,7 +238,7 @@ def _starting(home: Home) -> Iterator[ExitStack]:
     """Two servers must not both set up Prefect's database."""
     with ExitStack() as lock:
         busy = "Another command is still starting Prefect."
-        lock.enter_context(Locks(home.locks).hold("prefect", wait_s=_START_S, busy=busy))
+        lock.enter_context(Locks(home.locks).acquire("prefect", wait_s=_START_S, busy=busy))
         yield lock
 
 

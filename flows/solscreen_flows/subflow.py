@@ -4,19 +4,20 @@ from prefect import flow
 
 from solscreen.errors import SolscreenError
 from solscreen.home import Home
+from solscreen.runs import queueing
+from solscreen.runs.direct import kept_if_started
+from solscreen.runs.execution.execute import RunContext
+from solscreen.runs.following import follow
+from solscreen.runs.operator_ui import RemoteOperator
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
+from solscreen.runs.rigs import holding
 from solscreen.titration.status import Status
 from solscreen_db import runs
 from solscreen_db.records import RunRecord, read_run
 from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
-from solscreen_flows.attendant import Elsewhere
-from solscreen_flows.direct import kept_if_started
 from solscreen_flows.flow import run_flow
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings
-from solscreen_flows.serving import holding, queueing
-from solscreen_flows.serving.following import follow
 
 
 @flow(
@@ -33,10 +34,10 @@ def solubility(request: TitrationRequest) -> RunRecord:
         holding.refuse_if_held(store, run.bench)
         if queueing.goes_by_queue(store.home, run.bench):
             runs.create(store, run, Job(run_id=run.id))
-            follow(store, run.id, Elsewhere())
+            follow(store, run.id, RemoteOperator())
         else:
             with kept_if_started(store, run):
-                run_flow(store, run, Surroundings())
+                run_flow(store, run, RunContext())
         record = read_run(store, run.id)
     finally:
         store.close()

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from solscreen.answers.pooling import Answer
+from solscreen.answers.pooling import PooledResult
 from solscreen.titration.status import Source
 
 _KELVIN = 273.15
@@ -33,7 +33,7 @@ class Curve:
     """The apparent enthalpies of solution of all such lines."""
 
 
-def curves(answers: Iterable[Answer]) -> list[Curve]:
+def curves(answers: Iterable[PooledResult]) -> list[Curve]:
     """For each pair with a result at two temperatures or more."""
     pairs = defaultdict(list)
     for answer in sorted(answers, key=lambda answer: answer.temperature_c):
@@ -42,7 +42,7 @@ def curves(answers: Iterable[Answer]) -> list[Curve]:
     return [_curve(series) for series in pairs.values() if len(series) > 1]
 
 
-def _curve(series: Sequence[Answer]) -> Curve:
+def _curve(series: Sequence[PooledResult]) -> Curve:
     """A line meets every bracket just if its slope suits each two of them."""
     least, most = -math.inf, math.inf
     for cold, warm in combinations(series, 2):

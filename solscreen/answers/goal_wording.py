@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from solscreen.titration.dosing import widest_hoped_percent
 from solscreen.titration.forecast import suggested_mass_mg
 from solscreen.titration.goals import limits_mg_ml, proves_above_ml, reaches
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.result import Result
 from solscreen.titration.units import round_down
 
 
-def answer(protocol: Protocol, result: Result | None) -> str | None:
+def answer(protocol: TitrationSettings, result: Result | None) -> str | None:
     """None unless the run screened against a threshold or for the USP class."""
     if mg_ml := protocol.threshold_mg_ml:
         reached = reaches(mg_ml, result.low_mg_ml, result.high_mg_ml) if result else None
@@ -33,7 +33,9 @@ def _why_undecided(result: Result | None) -> str:
     return f"{late}. Use a fresh vial, and add no more than you are asked to."
 
 
-def most_to_add(protocol: Protocol, mass_mg: float, so_far_ml: float, dose_ml: float) -> str | None:
+def most_to_add(
+    protocol: TitrationSettings, mass_mg: float, so_far_ml: float, dose_ml: float
+) -> str | None:
     """For a dose after which a clear vial would prove a limit."""
     for mg_ml in sorted(limits_mg_ml(protocol), reverse=True):
         room_ml = proves_above_ml(protocol, mass_mg, mg_ml) - so_far_ml
@@ -45,7 +47,7 @@ def most_to_add(protocol: Protocol, mass_mg: float, so_far_ml: float, dose_ml: f
     return None
 
 
-def advice(protocol: Protocol, mass_mg: float) -> Iterator[str]:
+def advice(protocol: TitrationSettings, mass_mg: float) -> Iterator[str]:
     """Where another mass would serve the user's aim better."""
     if protocol.recording or protocol.threshold_mg_ml or protocol.usp_class:
         return

@@ -59,7 +59,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Answer:
+class PooledResult:
     source: Source
     solute: str
     solvent: str
@@ -99,7 +99,7 @@ class Answer:
         return self.bounds.low <= self.true_mg_ml <= self.bounds.high
 
 
-def pool(findings: Iterable[Finding]) -> list[Answer]:
+def pool(findings: Iterable[Finding]) -> list[PooledResult]:
     """One answer for each source, solute, solvent and temperature, under the names first used."""
     names: dict[tuple[str, str], str] = {}
     groups = defaultdict(list)
@@ -110,7 +110,7 @@ def pool(findings: Iterable[Finding]) -> list[Answer]:
     return [_answer(solute, solvent, group) for (_, solute, solvent, _), group in groups.items()]
 
 
-def _answer(solute: str, solvent: str, group: Sequence[Finding]) -> Answer:
+def _answer(solute: str, solvent: str, group: Sequence[Finding]) -> PooledResult:
     first = group[0]
     found = [each for each in group if each.low_mg_ml or each.high_mg_ml]
     replicates = _replicates(found)
@@ -122,7 +122,7 @@ def _answer(solute: str, solvent: str, group: Sequence[Finding]) -> Answer:
     middles = [math.sqrt(each.low * each.high) for each in brackets if each.two_sided]
     one_truth = len({each.true_mg_ml for each in group}) == 1
     threshold = next((each.threshold_mg_ml for each in group if each.threshold_mg_ml), None)
-    return Answer(
+    return PooledResult(
         first.source,
         solute,
         solvent,

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from solscreen.answers.pooling import Answer
+from solscreen.answers.pooling import PooledResult
 
 
-def ranked(answers: Iterable[Answer]) -> list[Answer]:
+def ranked(answers: Iterable[PooledResult]) -> list[PooledResult]:
     """Best first, for each source, solute and temperature. Overlapping brackets share places."""
-    contests: dict[object, dict[float, list[Answer]]] = defaultdict(lambda: defaultdict(list))
+    contests: dict[object, dict[float, list[PooledResult]]] = defaultdict(lambda: defaultdict(list))
     for answer in answers:
         contests[answer.source, answer.solute][answer.temperature_c].append(answer)
     return [
@@ -20,10 +20,10 @@ def ranked(answers: Iterable[Answer]) -> list[Answer]:
     ]
 
 
-def _in_order(contest: Sequence[Answer]) -> list[Answer]:
+def _in_order(contest: Sequence[PooledResult]) -> list[PooledResult]:
     rivals = [answer for answer in contest if answer.kind]
 
-    def places(answer: Answer) -> tuple[int, int]:
+    def places(answer: PooledResult) -> tuple[int, int]:
         better = sum(rival.bounds.low > answer.bounds.high for rival in rivals)
         worse = sum(rival.bounds.high < answer.bounds.low for rival in rivals)
         return 1 + better, len(rivals) - worse

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from solscreen.titration.evaporation import MATTERS
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.reach import measurable_mg_ml
 from solscreen.titration.units import span
 from solscreen.titration.vials import size_of
@@ -13,12 +13,12 @@ _USUAL_END = 3
 _COARSE = 0.15
 
 
-def vial_label(protocol: Protocol) -> str:
+def vial_label(protocol: TitrationSettings) -> str:
     size = size_of(protocol.vial)
     return size.label if size else f"{protocol.capacity_ml:g} mL vessel"
 
 
-def reach(protocol: Protocol, mass_mg: float) -> str | None:
+def reach(protocol: TitrationSettings, mass_mg: float) -> str | None:
     if protocol.recording:
         return None
     sample = f"{mass_mg:g} mg in this {vial_label(protocol)}"
@@ -35,7 +35,7 @@ def reach(protocol: Protocol, mass_mg: float) -> str | None:
     )
 
 
-def cautions(protocol: Protocol) -> Iterator[str]:
+def cautions(protocol: TitrationSettings) -> Iterator[str]:
     """What about the bench is likely to widen the bracket."""
     if protocol.recording:
         return
@@ -51,5 +51,5 @@ def cautions(protocol: Protocol) -> Iterator[str]:
         )
 
 
-def before_a_run(protocol: Protocol, mass_mg: float) -> list[str]:
+def before_a_run(protocol: TitrationSettings, mass_mg: float) -> list[str]:
     return [*filter(None, [reach(protocol, mass_mg)]), *cautions(protocol)]

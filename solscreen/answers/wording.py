@@ -1,7 +1,7 @@
 """An answer in plain language, for a page or a terminal."""
 
 from solscreen.answers.curves import Curve
-from solscreen.answers.pooling import Answer
+from solscreen.answers.pooling import PooledResult
 from solscreen.titration.units import span
 
 
@@ -9,38 +9,38 @@ def bracket(low: float | None, high: float | None, otherwise: str = "") -> str:
     return span(low, high) if low or high else otherwise
 
 
-def solubility(answer: Answer) -> str:
+def solubility(answer: PooledResult) -> str:
     return bracket(
         answer.low_mg_ml, answer.high_mg_ml, "no bound" if answer.disagree else "no result"
     )
 
 
-def rank(answer: Answer) -> str:
+def rank(answer: PooledResult) -> str:
     if answer.best_rank == answer.worst_rank:
         return str(answer.best_rank or "")
     return f"{answer.best_rank} to {answer.worst_rank}"
 
 
-def replicates(answer: Answer) -> str:
+def replicates(answer: PooledResult) -> str:
     spread = "" if answer.spread_percent is None else f", spread {answer.spread_percent:g}%"
     return f"{answer.replicates}{spread}"
 
 
-def threshold(answer: Answer) -> str:
+def threshold(answer: PooledResult) -> str:
     if answer.threshold_mg_ml is None or answer.kind is None:
         return ""
     verb = {True: "reaches", False: "does not reach", None: "cannot be told from"}
     return f"{verb[answer.reaches_threshold]} {answer.threshold_mg_ml:g} mg/mL"
 
 
-def truth(answer: Answer) -> str:
+def truth(answer: PooledResult) -> str:
     if answer.true_mg_ml is None:
         return ""
     where = {True: " (inside)", False: " (OUTSIDE)", None: ""}[answer.holds_truth]
     return true_value(answer) + where
 
 
-def true_value(answer: Answer) -> str:
+def true_value(answer: PooledResult) -> str:
     return f"{float(f'{answer.true_mg_ml:.3g}'):g}"
 
 

@@ -14,7 +14,7 @@ from solscreen.chemistry.own import OwnCompounds, read_own_compounds
 from solscreen.errors import BadInput
 from solscreen.files import read_text
 from solscreen.titration.compound import metered_c
-from solscreen.titration.protocol import Frozen, Protocol
+from solscreen.titration.protocol import Frozen, TitrationSettings
 from solscreen.titration.verdict import REGION_RULE, is_region
 from solscreen.titration.vials import VialName, laid_over
 from solscreen.validation import validated
@@ -183,10 +183,10 @@ class Config:
         keys = laid_over(self.protocols.get("default", {}), named)
         return laid_over(keys, {"vial": vial}) if vial and "vial" not in named else keys
 
-    def bench_protocol(self, bench: BenchConfig | None) -> Protocol:
+    def bench_protocol(self, bench: BenchConfig | None) -> TitrationSettings:
         """What the file says for a run that asks for nothing."""
         name, vial = (bench.settings.protocol, bench.settings.vial) if bench else (None, None)
-        return validated(Protocol, self.protocol(name, vial))
+        return validated(TitrationSettings, self.protocol(name, vial))
 
 
 def load_config(path: Path) -> Config:
@@ -237,7 +237,7 @@ def parse_config(path: Path, text: str) -> Config:
         for name, table in file.protocols.items():
             if "recording" in table:
                 raise BadInput(f"protocols.{name}.recording: is not a known key.")
-            validated(Protocol, config.protocol(name), f"protocols.{name}.{{}}".format)
+            validated(TitrationSettings, config.protocol(name), f"protocols.{name}.{{}}".format)
         for name, bench in config.with_phone.items():
             if bench.settings.protocol not in (None, "default", *file.protocols):
                 key = PHONE if bench is phone else f"benches.{name}"

@@ -54,7 +54,7 @@ def stop(
     """Emergency stop: halt the pump, heater and stirrer, and hold the bench until it is reset."""
     from solscreen.bench.config import PHONE, load_config
     from solscreen.home import Home
-    from solscreen_flows.benchwork.stopping import stop_benches
+    from solscreen.runs.rigs.stopping import stop_benches
 
     home = Home()
     stops = stop_benches(home, bench)
@@ -81,12 +81,12 @@ def reset(
 ) -> None:
     """Release a bench after an emergency stop. A stopped run waits for `resume`."""
     from solscreen.bench.config import load_config
+    from solscreen.bench.server_settings import is_remote
     from solscreen.home import Home
+    from solscreen.runs.benches import is_built_in_phone
+    from solscreen.runs.rigs import remote
+    from solscreen.runs.rigs.stopping import groups_of, held_benches, reset_bench
     from solscreen_db.store import Store
-    from solscreen_flows.benches import is_built_in_phone
-    from solscreen_flows.benchwork.stopping import groups_of, held_benches, reset_bench
-    from solscreen_flows.serving import remote
-    from solscreen_flows.serving.server_settings import is_remote
 
     home = Home()
     names = [bench] if bench else held_benches(home)

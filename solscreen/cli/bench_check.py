@@ -13,8 +13,8 @@ from solscreen.titration.questions import DONE, NO, SKIP, YES, Question, Topic
 
 if TYPE_CHECKING:
     from solscreen.cli.terminal import Terminal
-    from solscreen_flows.benchwork.camera_check import CameraCheck
-    from solscreen_flows.benchwork.checkup import Finding
+    from solscreen.runs.upkeep.camera_check import CameraCheck
+    from solscreen.runs.upkeep.checkup import Finding
 
 
 class VialKind(StrEnum):
@@ -36,13 +36,13 @@ def check(
     from solscreen.bench.config import load_config
     from solscreen.cli.terminal import Terminal, interrupt_on_signals
     from solscreen.home import Home
+    from solscreen.runs.benches import bench_model
+    from solscreen.runs.execution.frame_judge import FrameJudge
+    from solscreen.runs.upkeep.at_bench import at_bench
+    from solscreen.runs.upkeep.camera_check import CameraCheck
+    from solscreen.runs.upkeep.checkup import Finding, check_devices
     from solscreen.vision.registry import find_backend, load_backend
     from solscreen_db.store import Store
-    from solscreen_flows.benches import bench_model
-    from solscreen_flows.benchwork.camera_check import CameraCheck
-    from solscreen_flows.benchwork.checkup import Finding, check_devices
-    from solscreen_flows.benchwork.upkeep import at_bench
-    from solscreen_flows.running.eye import Eye
 
     home = Home()
     file = load_config(home.config_file)
@@ -69,7 +69,7 @@ def check(
             terminal.doing("Loading the model and taking a photograph")
             judge = load_backend(backend, model or bench_model(home, config, backend))
             store = Store(home)
-            checkup = CameraCheck(store, config, devices, protocol, Eye(store, judge))
+            checkup = CameraCheck(store, config, devices, protocol, FrameJudge(store, judge))
             if vial:
                 terminal.doing("Stirring and photographing")
                 note(checkup.prove(vial.value))

@@ -45,8 +45,8 @@ def emulate(
         raise BadInput("--solvent needs a name, and each amount and --speed a number.")
     from solscreen.cli.terminal import interrupt_on_signals
     from solscreen.home import Home
+    from solscreen.runs.upkeep.rehearsal import Rehearsal
     from solscreen_db.store import Store
-    from solscreen_flows.benchwork.rehearsal import Rehearsal
 
     home, tell = Home(), partial(typer.echo, err=True)
     rehearsal = Rehearsal(Store(home), bench, solubility_mg_ml, seed, tell, evaporation_ml_h)

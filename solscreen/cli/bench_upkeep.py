@@ -70,7 +70,7 @@ def _visit(name: str | None) -> Iterator[_Visit]:
     from solscreen.bench.config import load_config
     from solscreen.cli.terminal import Terminal, interrupt_on_signals
     from solscreen.home import Home
-    from solscreen_flows.benchwork.upkeep import at_bench
+    from solscreen.runs.upkeep.at_bench import at_bench
 
     home = Home()
     config = load_config(home.config_file).bench(name)
@@ -106,7 +106,7 @@ def flush(
     bench: BenchName = None, solvent: Solvent = None, yes: Yes = False, as_json: AsJson = False
 ) -> None:
     """Rinse the line to the vial with a solvent, into a waste beaker."""
-    from solscreen_flows.benchwork.upkeep import pumping_elsewhere
+    from solscreen.runs.upkeep.at_bench import pumping_elsewhere
 
     with _visit(bench) as visit:
         flush_line = visit.ability("pump", "flush_line", "cannot flush its own line")
@@ -132,7 +132,7 @@ def calibrate_pump(
     """Weigh a few doses, and save the pump's volume_factor."""
     from solscreen.bench.config import load_config
     from solscreen.compounds import identify_solvent
-    from solscreen_flows.benchwork.upkeep import balance_of, pumping_elsewhere, weigh_doses
+    from solscreen.runs.upkeep.at_bench import balance_of, pumping_elsewhere, weigh_doses
 
     with _visit(bench) as visit:
         home, config, devices, terminal = visit

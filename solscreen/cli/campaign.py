@@ -68,14 +68,14 @@ def campaign(
     """Run a whole screen, spread across the benches."""
     given = dict(locals())
 
+    from solscreen.campaigns.dry_run import estimates
+    from solscreen.campaigns.entries import Settings, grid
+    from solscreen.campaigns.planning import plan_campaign
+    from solscreen.campaigns.sheet import read_sheet
     from solscreen.cli import campaign_text
     from solscreen.home import Home
+    from solscreen.runs.rigs.supplies import shortages
     from solscreen.validation import validated
-    from solscreen_flows.benchwork.supplies import shortages
-    from solscreen_flows.campaigns.dry_run import estimates
-    from solscreen_flows.campaigns.entries import Settings, grid
-    from solscreen_flows.campaigns.planning import plan_campaign
-    from solscreen_flows.campaigns.sheet import read_sheet
 
     options = {key: given[key] for key in Settings.model_fields if given[key] is not None}
     settings = validated(Settings, options, _option)
@@ -107,8 +107,8 @@ def campaigns(
     as_json: AsJson = False,
 ) -> None:
     """List campaigns, newest first."""
+    from solscreen.campaigns.records import list_campaigns
     from solscreen.cli import campaign_text
-    from solscreen_db.campaign_records import list_campaigns
 
     found = list_campaigns(_store(), limit)
     if as_json:
@@ -126,9 +126,9 @@ def export(
     force: Annotated[bool, typer.Option("--force", help="Replace a file that is there.")] = False,
 ) -> None:
     """Write a campaign's answers and titrations to a file."""
+    from solscreen.campaigns.export import MEDIA_TYPES, exported
+    from solscreen.campaigns.records import read_campaign
     from solscreen.files import write_atomically
-    from solscreen_db.campaign_export import MEDIA_TYPES, exported
-    from solscreen_db.campaign_records import read_campaign
 
     kind = next((kind for kind in MEDIA_TYPES if out.suffix.lower() == f".{kind}"), None)
     if kind is None:
@@ -151,8 +151,8 @@ def resume_campaign(campaign_id: str, answer: str | None, as_json: bool) -> None
 
 
 def cancel_campaign(campaign_id: str, as_json: bool) -> None:
+    from solscreen.campaigns import steering
     from solscreen_db import campaigns
-    from solscreen_flows.campaigns import steering
 
     found = campaigns.find(store := _store(), campaign_id)
     if found.finished_at and not found.cancelled:
@@ -168,8 +168,8 @@ def show_campaign(campaign_id: str, as_json: bool) -> None:
 def _finish(
     store: "Store", campaign_id: str, as_json: bool, hoped_for: str | None = "completed"
 ) -> None:
+    from solscreen.campaigns.records import read_campaign, with_runs
     from solscreen.cli import campaign_text
-    from solscreen_db.campaign_records import read_campaign, with_runs
 
     record = read_campaign(store, campaign_id)
     ended_well = ("completed", "left_out", "cancelled")

@@ -5,21 +5,21 @@ from contextlib import ExitStack, suppress
 import typer
 
 from solscreen.bench.config import SIMULATOR
+from solscreen.campaigns import steering
+from solscreen.campaigns.conductor import Conductor
+from solscreen.campaigns.planning import Plan
 from solscreen.cli.campaign_terminal import CampaignTerminal, weighed_mass
 from solscreen.cli.terminal import Terminal, interrupt_on_signals
 from solscreen.errors import BadInput
 from solscreen.home import Home
 from solscreen.loading import loading
+from solscreen.runs import queueing
+from solscreen.runs.benches import backend_of
 from solscreen_db import campaigns
 from solscreen_db.campaign_tables import Campaign
 from solscreen_db.locks import Busy
 from solscreen_db.store import Store
-from solscreen_flows.benches import backend_of
-from solscreen_flows.campaigns import steering
-from solscreen_flows.campaigns.conductor import Conductor
-from solscreen_flows.campaigns.planning import Plan
 from solscreen_flows.prefect_setup import prefect_api
-from solscreen_flows.serving import queueing
 
 
 def start(plan: Plan, again: bool) -> tuple[Store, str]:
@@ -91,7 +91,7 @@ def _conduct(store: Store, what: Plan | str) -> tuple[Store, str]:
             wait_for_prefect = stack.enter_context(prefect_api(store.home))
             if isinstance(what, Plan):
                 _try_models(store.home, what)
-            from solscreen_flows.campaigns.flow import run_campaign_flow
+            from solscreen_flows.campaign_flow import run_campaign_flow
             from solscreen_flows.flow import run_flow
         wait_for_prefect()
         campaign_id = steering.create(store, what) if isinstance(what, Plan) else what

@@ -7,24 +7,24 @@ from functools import partial
 
 from solscreen.answers.wording import bracket
 from solscreen.bench.config import SIMULATOR, load_config
+from solscreen.bench.server_settings import is_remote
+from solscreen.campaigns import steering
+from solscreen.campaigns.conductor import Onlooker
+from solscreen.campaigns.records import VialWanted
+from solscreen.campaigns.schedule import Situation
 from solscreen.cli.terminal import Terminal
 from solscreen.cli.weighing import weigh
 from solscreen.errors import SolscreenError
 from solscreen.pages.wording import duration
+from solscreen.runs.operator_ui import OperatorUI
 from solscreen.titration.history import Step
 from solscreen.titration.questions import NO, YES, Question, Topic
 from solscreen.titration.status import Source, Status
 from solscreen.titration.verdict import State
 from solscreen_db import runs
-from solscreen_db.campaign_records import VialWanted
 from solscreen_db.records import read_run
 from solscreen_db.store import Store
 from solscreen_db.tables import Prompt, Run
-from solscreen_flows.attendant import Attendant
-from solscreen_flows.campaigns import steering
-from solscreen_flows.campaigns.conductor import Onlooker
-from solscreen_flows.campaigns.schedule import Situation
-from solscreen_flows.serving.server_settings import is_remote
 
 _SKIP, _WEIGH, _LATER = "skip", "weigh", "later"
 
@@ -55,7 +55,7 @@ class CampaignTerminal(Onlooker):
         self._put_off: dict[str, float] = {}
         self._announced: set[Hashable] = set()
 
-    def attendant(self, run: Run) -> Attendant:
+    def operator(self, run: Run) -> OperatorUI:
         return _AtBench(self._terminal, run, self._doing)
 
     def attend(self, situation: Situation, wait_s: float) -> None:
@@ -160,7 +160,7 @@ class CampaignTerminal(Onlooker):
         )
 
 
-class _AtBench(Attendant):
+class _AtBench(OperatorUI):
     """For a run in a thread of its own. Its questions reach the terminal through the database."""
 
     def __init__(

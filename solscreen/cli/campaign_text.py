@@ -6,17 +6,17 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from solscreen.answers import wording
-from solscreen.answers.pooling import Answer
+from solscreen.answers.pooling import PooledResult
+from solscreen.campaigns.records import CampaignRecord, CampaignSummary, RowRecord
 from solscreen.pages.wording import MARKS
 from solscreen.titration.status import FINAL, Status
-from solscreen_db.campaign_records import CampaignRecord, CampaignSummary, RowRecord
 
 if TYPE_CHECKING:
-    from solscreen_flows.campaigns.dry_run import Estimate
+    from solscreen.campaigns.dry_run import Estimate
 
 
 def dry_run(rows: Sequence["Estimate"], refine: bool) -> str:
-    from solscreen_flows.campaigns.dry_run import about, needs_of, up_to
+    from solscreen.campaigns.dry_run import about, needs_of, up_to
 
     table = _table(
         (
@@ -82,7 +82,7 @@ def outcome(campaign: CampaignRecord) -> str:
 
 
 def _answers(campaign: CampaignRecord) -> Iterator[str]:
-    def contest(answer: Answer) -> str:
+    def contest(answer: PooledResult) -> str:
         return f"{answer.solute} at {answer.temperature_c:g} °C ({answer.source})"
 
     header = ("Rank", "Solvent", "mg/mL", "USP", "Replicates", "Simulator's truth", "Notes")
@@ -97,7 +97,7 @@ def _answers(campaign: CampaignRecord) -> Iterator[str]:
         yield f"{title}\n{_table(header, rows)}"
 
 
-def _notes(answer: Answer) -> str:
+def _notes(answer: PooledResult) -> str:
     flags = [flag.replace("_", " ") for flag in answer.flags]
     notes = ["REPLICATES DISAGREE" * answer.disagree, wording.threshold(answer), *flags]
     return ", ".join(filter(None, notes))

@@ -63,10 +63,10 @@ def classify(
     from solscreen.cli import classify_output as output
     from solscreen.cli.classify_judging import Judge, check_backend, references_in
     from solscreen.home import Home
+    from solscreen.runs.execution.frame_judge import FrameJudge
     from solscreen.vision.explanations import PictureFolder
     from solscreen.vision.registry import load_backend
     from solscreen_db.store import Store
-    from solscreen_flows.running.eye import Eye
 
     loaded = load_backend(backend, model)
     check_backend(
@@ -78,7 +78,7 @@ def classify(
         explain=bool(explain),
     )
     folder = PictureFolder(explain, keep=all_files) if explain else None
-    eye = Eye(Store(Home()), loaded)
+    eye = FrameJudge(Store(Home()), loaded)
     judge = Judge(eye, references_in(eye, blanks, solids, region), region, folder)
     shots = (shot for file in files for shot in inputs.shots_of(file, checked, every_s))
     judged = map(judge.each if each else judge.one, shots)

@@ -7,12 +7,12 @@ from pathlib import Path
 from solscreen.cli.classify_inputs import Shot, read_file
 from solscreen.cli.classify_output import Judged
 from solscreen.errors import BadInput
+from solscreen.runs.execution.frame_judge import FrameJudge, Reference
 from solscreen.titration.verdict import Box, Verdict, unusable
 from solscreen.vision.backend import AnyBackend, Compares, Explains, JudgesEach, PairBackend
 from solscreen.vision.boxes import reading_order
 from solscreen.vision.explanations import PictureFolder, explained, vessels_numbered
 from solscreen_db.references import Role
-from solscreen_flows.running.eye import Eye, Reference
 
 _NO_VESSEL = "no vessel found: check that one is in view and in focus"
 
@@ -36,7 +36,7 @@ def check_backend(
 
 
 def references_in(
-    eye: Eye, blanks: Sequence[Path], solids: Sequence[Path], region: Box | None
+    eye: FrameJudge, blanks: Sequence[Path], solids: Sequence[Path], region: Box | None
 ) -> list[Reference]:
     given: list[tuple[Role, Sequence[Path]]] = [("blank", blanks), ("solid", solids)]
     references, roles = [], dict[bytes, Role]()
@@ -54,7 +54,7 @@ def references_in(
 
 @dataclass(frozen=True)
 class Judge:
-    eye: Eye
+    eye: FrameJudge
     references: Sequence[Reference]
     region: Box | None
     folder: PictureFolder | None

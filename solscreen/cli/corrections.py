@@ -11,8 +11,8 @@ from solscreen.cli.titrate import ModelPath, RunId
 from solscreen.errors import BadInput
 
 if TYPE_CHECKING:
+    from solscreen.runs.review.rejudge import RejudgedStep
     from solscreen.titration.result import Result
-    from solscreen_flows.review.rejudge import RejudgedStep
 
 
 def correct(
@@ -72,13 +72,13 @@ def rejudge(
     from solscreen.cli.describe import heading
     from solscreen.cli.score_text import columns
     from solscreen.home import Home
+    from solscreen.runs.review import rejudge as again
     from solscreen.titration.result import FLAG_MEANINGS
     from solscreen.titration.status import Source
     from solscreen.vision.registry import load_backend
     from solscreen_db import runs
     from solscreen_db.records import read_run
     from solscreen_db.store import Store
-    from solscreen_flows.review import rejudge as again
 
     store = Store(Home())
     run = read_run(store, run_id)

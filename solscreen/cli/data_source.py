@@ -91,8 +91,8 @@ def labelled_data(
 
 def _from_runs(ids: list[str], scratch: Path) -> "DataSet":
     from solscreen.home import Home
+    from solscreen.runs.review.stored_examples import all_runs, named_runs, stored_examples
     from solscreen_db.store import Store
-    from solscreen_flows.review.stored_examples import all_runs, named_runs, stored_examples
 
     store = Store(Home())
     return stored_examples(store, named_runs(store, ids) if ids else all_runs(store), scratch)

@@ -13,7 +13,7 @@ from solscreen.pages.wording import (
     identities,
     in_every_unit,
 )
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import DONE, Topic
 from solscreen.titration.result import FLAG_MEANINGS, Result
 from solscreen.titration.status import FINAL, Source, Status
@@ -25,8 +25,8 @@ def heading(run: RunRecord) -> str:
         f"Run {run.id}: {run.mass_mg:g} mg of {run.solute} in {run.solvent}, on {run.bench}",
         MARKS.get(run.source),
         *identities(run.resolved_solute, run.resolved_solvent),
-        *before_a_run(Protocol.model_validate(run.protocol), run.mass_mg),
-        *advice(Protocol.model_validate(run.protocol), run.mass_mg),
+        *before_a_run(TitrationSettings.model_validate(run.protocol), run.mass_mg),
+        *advice(TitrationSettings.model_validate(run.protocol), run.mass_mg),
     ]
     return "\n".join(filter(None, lines))
 
@@ -34,7 +34,9 @@ def heading(run: RunRecord) -> str:
 def outcome(run: RunRecord) -> str:
     lines = [
         *(_result(run, run.result) if run.result else []),
-        answer(Protocol.model_validate(run.protocol), run.result) if run.status in FINAL else None,
+        answer(TitrationSettings.model_validate(run.protocol), run.result)
+        if run.status in FINAL
+        else None,
         correction(run.corrected_from),
         *_simulator_truth(run),
         *_status(run),
@@ -53,7 +55,7 @@ def _result(run: RunRecord, result: Result) -> Iterator[str]:
     for index, (bounds, unit) in enumerate(in_every_unit(result)):
         yield f"  {bounds} {unit}" + ("" if index else f" (USP: {result.usp_term})")
     yield evidence(result)
-    yield allowances(Protocol.model_validate(run.protocol), result)
+    yield allowances(TitrationSettings.model_validate(run.protocol), result)
     yield from (f"Note: {FLAG_MEANINGS[flag]}" for flag in result.flags)
 
 

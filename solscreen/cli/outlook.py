@@ -11,13 +11,13 @@ from solscreen.cli.output import print_json
 from solscreen.errors import BadInput
 from solscreen.home import Home
 from solscreen.pages.wording import MARKS, duration, identities
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.planning.settings import MassMissing
+from solscreen.runs.request import TitrationRequest
 from solscreen.titration.forecast import forecast, solvent_limit_ml
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.reach import measurable_mg_ml
 from solscreen.titration.status import Source
-from solscreen_flows.plan import plan_run
-from solscreen_flows.protocols import MassMissing
-from solscreen_flows.request import TitrationRequest
 
 
 def dry_run(request: TitrationRequest, as_json: bool, mg_ml: float | None = None) -> None:
@@ -31,7 +31,7 @@ def dry_run(request: TitrationRequest, as_json: bool, mg_ml: float | None = None
                 "Give --mass-mg, or --expected-mg-ml to have a mass suggested."
             ) from None
         run = plan_run(home, request.model_copy(update={"mass_mg": missing.suggested_mg}))
-    protocol = Protocol.model_validate(run.protocol)
+    protocol = TitrationSettings.model_validate(run.protocol)
     mg_ml = mg_ml or protocol.expected_mg_ml
     needs = forecast(protocol, run.mass_mg, mg_ml)
     most_ml = solvent_limit_ml(protocol, run.mass_mg)

@@ -5,12 +5,23 @@ from contextlib import ExitStack, suppress
 import typer
 
 from solscreen.bench.config import load_config
+from solscreen.bench.server_settings import is_remote
 from solscreen.cli.describe import heading
 from solscreen.cli.terminal import Terminal, interrupt_on_signals
 from solscreen.cli.weighing import with_weighed_mass
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
 from solscreen.loading import loading
+from solscreen.runs import queueing
+from solscreen.runs.benches import backend_of, bench_config, is_configured
+from solscreen.runs.direct import kept_if_started
+from solscreen.runs.execution.execute import RunContext
+from solscreen.runs.execution.preflight import check_ready
+from solscreen.runs.following import follow
+from solscreen.runs.halt import EmergencyStop
+from solscreen.runs.planning.plan import choose_bench, plan_run
+from solscreen.runs.request import TitrationRequest
+from solscreen.runs.rigs import holding
 from solscreen.titration.status import FINAL, Status
 from solscreen_db import jobs, runs
 from solscreen_db.locks import Busy, Locks
@@ -18,17 +29,7 @@ from solscreen_db.records import read_run
 from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
-from solscreen_flows.benches import backend_of, bench_config, is_configured
-from solscreen_flows.direct import kept_if_started
-from solscreen_flows.halt import Hold
-from solscreen_flows.plan import choose_bench, plan_run
 from solscreen_flows.prefect_setup import prefect_api
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings
-from solscreen_flows.running.preflight import check_ready
-from solscreen_flows.serving import holding, queueing
-from solscreen_flows.serving.following import follow
-from solscreen_flows.serving.server_settings import is_remote
 
 
 def start(request: TitrationRequest) -> tuple[Store, str]:
@@ -70,7 +71,7 @@ def carry_on(run_id: str, answer: str | None) -> tuple[Store, str]:
 
 
 def _run_here(home: Home, run: Run, terminal: Terminal, *, new: bool) -> Store:
-    Hold(home, run.bench).refuse_if_set()
+    EmergencyStop(home, run.bench).refuse_if_set()
     if is_configured(run):
         _check_bench_is_free(home, run, terminal)
     store = Store(home)
@@ -88,7 +89,7 @@ def _run_here(home: Home, run: Run, terminal: Terminal, *, new: bool) -> Store:
             stack.enter_context(kept_if_started(store, run))
         terminal.tell(heading(read_run(store, run.id)))
         try:
-            run_flow(store, run, Surroundings(terminal, backend))
+            run_flow(store, run, RunContext(terminal, backend))
         except KeyboardInterrupt:
             if runs.find(store, run.id).status == Status.QUEUED:
                 raise  # Any other run has recorded it.

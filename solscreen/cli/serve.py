@@ -11,7 +11,7 @@ from solscreen.cli.output import AsJson, print_json
 from solscreen.errors import BadInput, SolscreenError
 
 if TYPE_CHECKING:
-    from solscreen_flows.serving.pairing import Pairings
+    from solscreen.server.pairing import Pairings
 
 _PREFECT_PORT = 4200
 
@@ -47,15 +47,15 @@ def worker(
     """Run this computer's benches for a server on another."""
     stopping = _until_told_to_stop()
     from solscreen.home import Home
-    from solscreen.server import outpost
+    from solscreen.server import remote_worker
 
-    outpost.work(Home(), bench or [], stopping)
+    remote_worker.work(Home(), bench or [], stopping)
 
 
 def credentials(as_json: AsJson = False) -> None:
     """Print the server's token, and the other secrets that follow from it."""
     from solscreen.home import Home
-    from solscreen_flows.serving.credentials import load_credentials
+    from solscreen.server.credentials import load_credentials
 
     secrets = load_credentials(Home())
     shown = {
@@ -120,9 +120,9 @@ def devices(
 
 def _pairings() -> "Pairings":
     from solscreen.home import Home
+    from solscreen.server.credentials import load_credentials
+    from solscreen.server.pairing import Pairings
     from solscreen_db.store import Store
-    from solscreen_flows.serving.credentials import load_credentials
-    from solscreen_flows.serving.pairing import Pairings
 
     return Pairings(Store(Home()), load_credentials(Home()))
 

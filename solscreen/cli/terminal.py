@@ -15,10 +15,10 @@ from rich.text import Text
 
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.pages.wording import duration, time_left
+from solscreen.runs.operator_ui import OperatorUI
 from solscreen.titration.history import Step
 from solscreen.titration.questions import Question
 from solscreen.titration.verdict import State
-from solscreen_flows.attendant import Attendant
 
 _STYLES = {State.DISSOLVED: "green", State.UNSURE: "yellow", State.UNUSABLE: "red"}
 
@@ -30,7 +30,7 @@ def interrupt_on_signals() -> None:
             signal.signal(getattr(signal, name), signal.default_int_handler)
 
 
-class Terminal(Attendant):
+class Terminal(OperatorUI):
     def __init__(self) -> None:
         self.at_hand = sys.stdin is not None and sys.stdin.isatty()
         self.countdown = False

@@ -12,8 +12,8 @@ from solscreen.titration.status import Status
 from solscreen.titration.vials import VIALS
 
 if TYPE_CHECKING:
+    from solscreen.runs.request import TitrationRequest
     from solscreen_db.store import Store
-    from solscreen_flows.request import TitrationRequest
 
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
 BackendName = Annotated[str | None, typer.Option(help="What judges the photographs.")]
@@ -118,8 +118,8 @@ def run_titration(
     asked["molar_mass_g_mol"] = asked.pop("molar_mass")
 
     from solscreen.cli import outlook
+    from solscreen.runs.request import TitrationRequest
     from solscreen.validation import validated
-    from solscreen_flows.request import TitrationRequest
 
     request = validated(TitrationRequest, asked, _option)
     return outlook.dry_run(request, as_json) if dry_run else _start(request, as_json)
@@ -144,11 +144,11 @@ def refine(
     """Narrow a run's bracket with a fresh vial: a better mass, finer steps and longer waits."""
     from solscreen.cli import outlook
     from solscreen.home import Home
+    from solscreen.runs.planning.refinement import plan_refinement, result_to_refine
+    from solscreen.runs.request import TitrationRequest
     from solscreen.validation import validated
     from solscreen_db.records import read_run
     from solscreen_db.store import Store
-    from solscreen_flows.refinement import plan_refinement, result_to_refine
-    from solscreen_flows.request import TitrationRequest
 
     run = read_run(Store(Home()), run_id)
     pair = {"solute": run.solute, "solvent": run.solvent}
@@ -191,9 +191,9 @@ def cancel(run_id: RunId, as_json: AsJson = False) -> None:
     if is_campaign(run_id):
         return cancel_campaign(run_id, as_json)
     from solscreen.home import Home
+    from solscreen.runs import control
     from solscreen_db import runs
     from solscreen_db.store import Store
-    from solscreen_flows import control
 
     store = Store(Home())
     run = runs.find(store, run_id)

@@ -6,13 +6,13 @@ from solscreen.bench.config import BenchConfig, load_config
 from solscreen.cli.terminal import Terminal
 from solscreen.errors import BadInput
 from solscreen.home import Home
+from solscreen.runs.execution.preflight import check_ready
+from solscreen.runs.planning.plan import choose_bench, plan_run
+from solscreen.runs.planning.settings import MassMissing
+from solscreen.runs.request import TitrationRequest
+from solscreen.runs.upkeep.at_bench import at_bench
 from solscreen.titration.questions import DONE, NO, YES, Question, Topic
 from solscreen_db.tables import Run
-from solscreen_flows.benchwork.upkeep import at_bench
-from solscreen_flows.plan import choose_bench, plan_run
-from solscreen_flows.protocols import MassMissing
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.preflight import check_ready
 
 _STAND_IN_MG = 1.0
 

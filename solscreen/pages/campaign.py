@@ -4,10 +4,10 @@ from importlib.metadata import version
 
 from solscreen.answers import wording
 from solscreen.bench.simulator.vial import ENTHALPY_J_MOL, REFERENCE_C
+from solscreen.campaigns.records import CampaignRecord, read_campaign
 from solscreen.pages import campaign_charts as charts
 from solscreen.pages.rendering import render
 from solscreen.titration.status import FINAL
-from solscreen_db.campaign_records import CampaignRecord, read_campaign
 from solscreen_db.store import Store
 from solscreen_db.tables import now
 

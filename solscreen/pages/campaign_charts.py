@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from solscreen.answers.curves import Curve, Point
-from solscreen.answers.pooling import Answer
+from solscreen.answers.pooling import PooledResult
 from solscreen.titration.status import Source
 
 SHADES_FROM_MG_ML = (0.1, 1, 3, 10, 30, 100, 300)
@@ -50,12 +50,12 @@ class HeatMap:
     temperature_c: float
     rows: list[str]
     columns: list[str]
-    cells: dict[tuple[str, str], Answer]
+    cells: dict[tuple[str, str], PooledResult]
 
 
 @dataclass(frozen=True)
 class Ranking:
-    answers: list[Answer]
+    answers: list[PooledResult]
     scale: LogScale
 
 
@@ -72,12 +72,12 @@ class CurvePlot:
         return round(100 - self.scale.at(mg_ml), 2)
 
 
-def heat_maps(answers: Sequence[Answer], solvents_in_order: Sequence[str]) -> list[HeatMap]:
+def heat_maps(answers: Sequence[PooledResult], solvents_in_order: Sequence[str]) -> list[HeatMap]:
     """One for each source and temperature that has more than one answer."""
     solutes = list(dict.fromkeys(answer.solute for answer in answers))
     answered = {answer.solvent for answer in answers}
     solvents = [name for name in dict.fromkeys(solvents_in_order) if name in answered]
-    layers: dict[tuple[Source, float], dict[tuple[str, str], Answer]] = defaultdict(dict)
+    layers: dict[tuple[Source, float], dict[tuple[str, str], PooledResult]] = defaultdict(dict)
     way = -1 if len(solvents) > max(len(solutes), _MOST_ACROSS) else 1  # A page is narrow.
     rows, columns = (solutes, solvents)[::way]
     for answer in answers:
@@ -90,13 +90,13 @@ def heat_maps(answers: Sequence[Answer], solvents_in_order: Sequence[str]) -> li
     ]
 
 
-def shade(answer: Answer) -> int:
+def shade(answer: PooledResult) -> int:
     """By the middle of a bracket, or by its one bound."""
     bounds = [bound for bound in (answer.low_mg_ml, answer.high_mg_ml) if bound]
     return sum(math.prod(bounds) ** (1 / len(bounds)) >= limit for limit in SHADES_FROM_MG_ML)
 
 
-def rankings(answers: Sequence[Answer]) -> list[Ranking]:
+def rankings(answers: Sequence[PooledResult]) -> list[Ranking]:
     contests = defaultdict(list)
     for answer in answers:
         contests[answer.source, answer.solute, answer.temperature_c].append(answer)
@@ -107,7 +107,7 @@ def curve_plots(curves: Sequence[Curve]) -> list[CurvePlot]:
     return [CurvePlot(curve, _scale(curve.points)) for curve in curves]
 
 
-def _scale(brackets: Iterable[Answer | Point]) -> LogScale:
+def _scale(brackets: Iterable[PooledResult | Point]) -> LogScale:
     return LogScale.around(
         bound for each in brackets for bound in (each.low_mg_ml, each.high_mg_ml)
     )

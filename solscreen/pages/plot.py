@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from solscreen.titration.history import Step
 from solscreen.titration.observations import belief_of, observations
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.result import Result
 from solscreen.titration.verdict import State
 from solscreen_db.corrections import StoredFrame
@@ -64,7 +64,7 @@ class Fall:
     """The ticks' places and values."""
 
 
-def fall_of(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> Fall | None:
+def fall_of(protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step]) -> Fall | None:
     """None if too few photographs have a measure."""
     looks = observations(protocol, steps)
     measures = [look.solid for look in looks if look.solid]

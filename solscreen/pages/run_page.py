@@ -8,9 +8,10 @@ from typing import Any
 from solscreen.pages.pictures import View, picture
 from solscreen.pages.plot import fall_of, plot_of
 from solscreen.pages.rendering import data_uri, render
+from solscreen.runs.review.reviewed import deciding_frame, labelled_state, reviewed_result
 from solscreen.titration.forecast import time_left_s
 from solscreen.titration.history import Step
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import YES, Topic
 from solscreen.titration.status import FINAL
 from solscreen.titration.verdict import State
@@ -20,7 +21,6 @@ from solscreen_db.journal import Journal
 from solscreen_db.records import StepRecord, read_run
 from solscreen_db.store import Store
 from solscreen_db.tables import now
-from solscreen_flows.review.reviewed import deciding_frame, labelled_state, reviewed_result
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def run_values(
         for number, (record, step) in enumerate(zip(run.steps, steps, strict=False), 1)
     ]
     labelled = sum(frame.correction is not None for frame in frames)
-    ended, protocol = run.status in FINAL, Protocol.model_validate(run.protocol)
+    ended, protocol = run.status in FINAL, TitrationSettings.model_validate(run.protocol)
     return {
         "run": run,
         "ended": ended,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from solscreen.titration.compound import Compound
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.result import Result
 from solscreen.titration.status import Source
 from solscreen.titration.units import span
@@ -102,7 +102,7 @@ def evidence(result: Result) -> str:
     return " ".join(said)
 
 
-def allowances(protocol: Protocol, result: Result) -> str:
+def allowances(protocol: TitrationSettings, result: Result) -> str:
     lag_percent = result.lag_percent or protocol.slow_dissolution_percent
     allowed = [
         f"{protocol.dosing_error_percent:g}% in dosing",

@@ -8,7 +8,7 @@ import ifaddr
 import segno
 from rich.console import Console
 
-from solscreen_flows.serving.pairing import CODE_MINUTES
+from solscreen.server.pairing import CODE_MINUTES
 
 EVERYWHERE = ("0.0.0.0", "::")
 

@@ -9,14 +9,14 @@ from solscreen.server import benches, campaigns, events, images, madsci, titrati
 from solscreen.server.errors import Refusal, documented, handle_errors
 from solscreen.server.guard import Guard
 from solscreen.server.health import Health
-from solscreen.server.hub import Hub
+from solscreen.server.state import AppState
 from solscreen.server.web import campaigns as campaign_pages
 from solscreen.server.web import devices, guide, live, results, starting
 
 PAGES = [module.router for module in (devices, live, starting, guide, results, campaign_pages)]
 
 
-def create_app(hub: Hub) -> FastAPI:
+def create_app(hub: AppState) -> FastAPI:
     app = FastAPI(
         title="solscreen",
         version=version("solscreen"),

@@ -7,11 +7,12 @@ from pydantic import BaseModel
 
 from solscreen.bench.bench import Stopped
 from solscreen.bench.config import REPLAY, SIMULATOR
+from solscreen.runs import queueing
+from solscreen.runs.rigs import holding, remote
 from solscreen.server.errors import documented
-from solscreen.server.hub import Hub, TheHub
+from solscreen.server.state import AppState, TheApp
 from solscreen.titration.status import FINAL, Status
 from solscreen_db import jobs, runs
-from solscreen_flows.serving import holding, queueing, remote
 
 router = APIRouter(prefix="/v1/benches", tags=["benches"])
 
@@ -38,17 +39,17 @@ class StopReport(BaseModel, use_attribute_docstrings=True):
 
 
 @router.get("")
-def list_benches(hub: TheHub) -> list[Bench]:
+def list_benches(hub: TheApp) -> list[Bench]:
     return [describe(hub, name) for name in hub.benches]
 
 
 @router.get("/{name}", responses=documented(404))
-def get_bench(hub: TheHub, name: str) -> Bench:
+def get_bench(hub: TheApp, name: str) -> Bench:
     return describe(hub, hub.bench(name))
 
 
 @router.post("/{name}/stop", responses=documented(404))
-async def stop_bench(hub: TheHub, name: str) -> StopReport:
+async def stop_bench(hub: TheApp, name: str) -> StopReport:
     """Stop every device now, and hold the bench and any that shares a device until a reset."""
     # Not on the threads of the other routes, which may all be taken.
     devices = await asyncio.to_thread(lambda: holding.stop(hub.store, hub.bench(name)))
@@ -56,13 +57,13 @@ async def stop_bench(hub: TheHub, name: str) -> StopReport:
 
 
 @router.post("/{name}/reset", responses=documented(404, 409))
-def reset_bench(hub: TheHub, name: str) -> Bench:
+def reset_bench(hub: TheApp, name: str) -> Bench:
     """Release the hold. The run that was stopped goes on only when it is resumed."""
     holding.reset(hub.store, hub.bench(name))
     return describe(hub, name)
 
 
-def describe(hub: Hub, name: str) -> Bench:
+def describe(hub: AppState, name: str) -> Bench:
     store = hub.store
     runs.mark_interrupted(store)
     unfinished = [job for job in jobs.open_on(store, name) if job.run.status not in FINAL]

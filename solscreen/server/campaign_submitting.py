@@ -11,17 +11,17 @@ from pydantic import ConfigDict, Field
 from starlette.datastructures import UploadFile
 
 from solscreen.bench.config import load_config
+from solscreen.campaigns import steering
+from solscreen.campaigns.entries import MOST_TITRATIONS, Entry, Settings, grid
+from solscreen.campaigns.planning import Plan, plan_campaign
+from solscreen.campaigns.sheet import MOST_PLAN_BYTES, Sheet, read_sheet
 from solscreen.errors import BadInput
+from solscreen.runs.request import Name
 from solscreen.server.errors import Refusal
-from solscreen.server.hub import Hub
+from solscreen.server.state import AppState
 from solscreen.server.submitting import check_has_queue
 from solscreen_db import campaigns
 from solscreen_db.campaign_tables import Campaign
-from solscreen_flows.campaigns import steering
-from solscreen_flows.campaigns.entries import MOST_TITRATIONS, Entry, Settings, grid
-from solscreen_flows.campaigns.planning import Plan, plan_campaign
-from solscreen_flows.campaigns.sheet import MOST_PLAN_BYTES, Sheet, read_sheet
-from solscreen_flows.request import Name
 
 MOST_UNFINISHED = 20
 
@@ -52,7 +52,7 @@ def entries_of(submission: CampaignSubmission) -> list[Entry]:
     return rows or grid(submission.solutes, submission.solvents)
 
 
-def planned(hub: Hub, name: str | None, entries: list[Entry], settings: Settings) -> Plan:
+def planned(hub: AppState, name: str | None, entries: list[Entry], settings: Settings) -> Plan:
     home = hub.store.home
     try:
         load_config(home.config_file)
@@ -84,7 +84,7 @@ def uploaded_sheet(upload: UploadFile, sheet: str | None = None) -> tuple[str, S
     return name, Sheet(entries, read.ignored)
 
 
-def submit(hub: Hub, plan: Plan, key: str | None) -> str:
+def submit(hub: AppState, plan: Plan, key: str | None) -> str:
     """The campaign's id. With a key that was seen before, that of the one that it made."""
     store = hub.store
     with _one_at_a_time:
@@ -104,7 +104,7 @@ def submit(hub: Hub, plan: Plan, key: str | None) -> str:
         return steering.create(store, plan, served=True, key=key)
 
 
-def campaign_of(hub: Hub, campaign_id: str) -> Campaign:
+def campaign_of(hub: AppState, campaign_id: str) -> Campaign:
     """By its whole id: a program never means the start of one."""
     if re.fullmatch(r"c-[0-9a-f]+", campaign_id):
         for campaign in campaigns.newest(hub.store, Campaign.id == campaign_id):
@@ -112,7 +112,7 @@ def campaign_of(hub: Hub, campaign_id: str) -> Campaign:
     raise Refusal(404, f"No campaign has the id {campaign_id!r}.")
 
 
-def resume(hub: Hub, campaign_id: str) -> None:
+def resume(hub: AppState, campaign_id: str) -> None:
     campaign = campaign_of(hub, campaign_id)
     if campaign.cancelled:
         raise Refusal(409, f"Campaign {campaign_id} was cancelled, and cannot be resumed.")
@@ -121,13 +121,13 @@ def resume(hub: Hub, campaign_id: str) -> None:
 
 
 def load_vial(
-    hub: Hub, campaign_id: str, label: str, mass_mg: float, vial_id: str | None = None
+    hub: AppState, campaign_id: str, label: str, mass_mg: float, vial_id: str | None = None
 ) -> str:
     _take_over(hub, campaign_of(hub, campaign_id))
     return steering.load_vial(hub.store, campaign_id, label, mass_mg, vial_id)
 
 
-def _take_over(hub: Hub, campaign: Campaign) -> None:
+def _take_over(hub: AppState, campaign: Campaign) -> None:
     """If it began in a terminal, and that has gone."""
     if campaign.served or campaigns.is_conducted(hub.store, campaign.id):
         return

@@ -5,13 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Header, Query, Response, UploadFile
 from pydantic import BaseModel, Field, PositiveInt
 
-from solscreen.server import campaign_submitting as submitting
-from solscreen.server.campaign_submitting import CampaignSubmission, campaign_of
-from solscreen.server.errors import documented
-from solscreen.server.hub import Hub, TheHub
-from solscreen.titration.protocol import Frozen
-from solscreen_db.campaign_export import MEDIA_TYPES, Format, TableName, exported
-from solscreen_db.campaign_records import (
+from solscreen.campaigns import steering
+from solscreen.campaigns.dry_run import Estimate, estimates
+from solscreen.campaigns.entries import Settings
+from solscreen.campaigns.export import MEDIA_TYPES, Format, TableName, exported
+from solscreen.campaigns.planning import Plan
+from solscreen.campaigns.records import (
     CampaignRecord,
     CampaignSummary,
     CampaignWithRuns,
@@ -19,12 +18,13 @@ from solscreen_db.campaign_records import (
     read_campaign,
     with_runs,
 )
+from solscreen.runs.request import Name
+from solscreen.server import campaign_submitting as submitting
+from solscreen.server.campaign_submitting import CampaignSubmission, campaign_of
+from solscreen.server.errors import documented
+from solscreen.server.state import AppState, TheApp
+from solscreen.titration.protocol import Frozen
 from solscreen_db.records import RunRecord, read_run
-from solscreen_flows.campaigns import steering
-from solscreen_flows.campaigns.dry_run import Estimate, estimates
-from solscreen_flows.campaigns.entries import Settings
-from solscreen_flows.campaigns.planning import Plan
-from solscreen_flows.request import Name
 
 router = APIRouter(prefix="/v1/campaigns", tags=["campaigns"], responses=documented(404))
 
@@ -52,7 +52,7 @@ class CampaignPage(BaseModel):
 
 @router.post("", status_code=202, responses=_SUBMITTING)
 def submit_campaign(
-    hub: TheHub,
+    hub: TheApp,
     submission: CampaignSubmission,
     response: Response,
     dry_run: DryRun = False,
@@ -65,7 +65,7 @@ def submit_campaign(
 
 @router.post("/sheet", status_code=202, responses=_SUBMITTING)
 def submit_sheet(
-    hub: TheHub,
+    hub: TheApp,
     form: Annotated[SheetSubmission, Form(media_type="multipart/form-data")],
     response: Response,
     dry_run: DryRun = False,
@@ -79,7 +79,7 @@ def submit_sheet(
 
 @router.get("")
 def get_campaigns(
-    hub: TheHub, limit: Annotated[int, Query(ge=1, le=100)] = 20, after: str | None = None
+    hub: TheApp, limit: Annotated[int, Query(ge=1, le=100)] = 20, after: str | None = None
 ) -> CampaignPage:
     """Newest first. For the next page, set `after` to `next`."""
     found = list_campaigns(hub.store, limit + 1, campaign_of(hub, after).id if after else None)
@@ -88,7 +88,7 @@ def get_campaigns(
 
 @router.get("/{campaign_id}")
 def get_campaign(
-    hub: TheHub, campaign_id: str, runs: bool = True
+    hub: TheApp, campaign_id: str, runs: bool = True
 ) -> CampaignWithRuns | CampaignRecord:
     """Its rows, answers and runs. Poll a large one with `runs=false`."""
     record = read_campaign(hub.store, campaign_of(hub, campaign_id).id)
@@ -96,28 +96,28 @@ def get_campaign(
 
 
 @router.post("/{campaign_id}/vials/{label}", responses=documented(409))
-def load_vial(hub: TheHub, campaign_id: str, label: str, vial: Vial) -> RunRecord:
+def load_vial(hub: TheApp, campaign_id: str, label: str, vial: Vial) -> RunRecord:
     """Your word that one of `vials_wanted` is fresh and in place. A repeat gives the same run."""
     run_id = submitting.load_vial(hub, campaign_id, label, vial.mass_mg, vial.vial_id)
     return read_run(hub.store, run_id)
 
 
 @router.post("/{campaign_id}/rows/{number}/skip", responses=documented(409))
-def skip_row(hub: TheHub, campaign_id: str, number: PositiveInt) -> CampaignRecord:
+def skip_row(hub: TheApp, campaign_id: str, number: PositiveInt) -> CampaignRecord:
     """Leave out a row that has no run yet."""
     steering.skip(hub.store, campaign_of(hub, campaign_id).id, str(number))
     return read_campaign(hub.store, campaign_id)
 
 
 @router.post("/{campaign_id}/resume", responses=documented(409))
-def resume_campaign(hub: TheHub, campaign_id: str) -> CampaignRecord:
+def resume_campaign(hub: TheApp, campaign_id: str) -> CampaignRecord:
     """Queue its paused runs again, and give each bench another chance. No row is repeated."""
     submitting.resume(hub, campaign_id)
     return read_campaign(hub.store, campaign_id)
 
 
 @router.post("/{campaign_id}/cancel")
-def cancel_campaign(hub: TheHub, campaign_id: str) -> CampaignRecord:
+def cancel_campaign(hub: TheApp, campaign_id: str) -> CampaignRecord:
     """End it for good, with its benches safe. Finished rows keep their results."""
     steering.cancel(hub.store, campaign_of(hub, campaign_id).id)
     return read_campaign(hub.store, campaign_id)
@@ -129,7 +129,7 @@ def cancel_campaign(hub: TheHub, campaign_id: str) -> CampaignRecord:
     responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}}},
 )
 def export_campaign(
-    hub: TheHub, campaign_id: str, format: Format = "csv", table: TableName = "answers"
+    hub: TheApp, campaign_id: str, format: Format = "csv", table: TableName = "answers"
 ) -> Response:
     """CSV holds the one `table`. The others hold everything."""
     record = read_campaign(hub.store, campaign_of(hub, campaign_id).id)
@@ -142,7 +142,7 @@ def export_campaign(
 
 
 def _start(
-    hub: Hub, plan: Plan, dry_run: bool, key: str | None, response: Response
+    hub: AppState, plan: Plan, dry_run: bool, key: str | None, response: Response
 ) -> CampaignWithRuns | list[Estimate]:
     if dry_run:
         response.status_code = 200

@@ -12,10 +12,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
 from solscreen.errors import BadInput, SolscreenError
+from solscreen.runs.request import TitrationRequest
 from solscreen.server.web.responses import local_path, page
 from solscreen_db.locks import Busy
 from solscreen_db.runs import NotWaiting
-from solscreen_flows.request import TitrationRequest
 
 _KINDS = {
     401: ("unauthorized", "The token is missing or wrong."),

@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 
 from solscreen.errors import SolscreenError
 from solscreen.server.errors import documented
-from solscreen.server.hub import Hub, TheHub
+from solscreen.server.state import AppState, TheApp
 from solscreen.titration.status import FINAL
 from solscreen_db.records import read_run
 
@@ -29,7 +29,7 @@ _STATUS = {"id", "status", "message", "warning", "question", "will_resume"}
     responses={200: {"content": {"text/event-stream": {}}}} | documented(404),
 )
 def follow_titration(
-    hub: TheHub, run_id: str, last_event_id: Annotated[int, Header(ge=0)] = 0
+    hub: TheApp, run_id: str, last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> StreamingResponse:
     """`step` for each finished step, `status` at each change, and `end` with the whole run."""
     return StreamingResponse(
@@ -39,7 +39,7 @@ def follow_titration(
     )
 
 
-async def _events(hub: Hub, run_id: str, steps_sent: int) -> AsyncIterator[str]:
+async def _events(hub: AppState, run_id: str, steps_sent: int) -> AsyncIterator[str]:
     status_sent, spoke_at = None, time.monotonic()
     while True:
         try:

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from solscreen.errors import SolscreenError
 from solscreen.server.errors import Refusal, is_page, response_to
-from solscreen.server.hub import Hub
+from solscreen.server.state import AppState
 from solscreen_db.announcement import preview_signature
 
 JSON_LIMIT = 64_000
@@ -19,7 +19,7 @@ _READING = ("GET", "HEAD")
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, hub: Hub) -> None:
+    def __init__(self, app: ASGIApp, hub: AppState) -> None:
         self._app = app
         self._hub = hub
         self._credentials = hub.credentials

@@ -4,7 +4,7 @@ import threading
 
 from solscreen.bench.config import load_config
 from solscreen.errors import BadInput, SolscreenError
-from solscreen.server.hub import Hub
+from solscreen.server.state import AppState
 from solscreen_db.announcement import announced, check_image_folder
 from solscreen_db.faults import DatabaseFault
 
@@ -14,7 +14,7 @@ _LOCK_WAIT_S = 2.0
 class Health:
     """Anybody may ask, so no answer names a path, and callers at one time share one check."""
 
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: AppState) -> None:
         self._hub = hub
         self._checking = threading.Lock()
         self._fault: str | None = "The server is starting."

@@ -13,15 +13,15 @@ from fastapi.responses import FileResponse
 from PIL import Image
 
 from solscreen.errors import BadInput
+from solscreen.runs.execution.frame_judge import FrameJudge
 from solscreen.server.errors import Refusal, documented
-from solscreen.server.hub import Hub, TheHub
+from solscreen.server.state import AppState, TheApp
 from solscreen.server.submitting import listed_folder
 from solscreen.vision.backend import AnyBackend
 from solscreen.vision.images import UnreadableImage, decode
 from solscreen.vision.registry import find_backend, load_backend, needs_backgrounds
 from solscreen_db.announcement import preview_path
 from solscreen_db.frame_records import FrameRecord, VerdictRecord, image_file, read_frames
-from solscreen_flows.running.eye import Eye
 
 router = APIRouter(prefix="/v1", tags=["images"])
 
@@ -43,7 +43,7 @@ class Verdict(VerdictRecord):
 
 
 @router.get("/titrations/{run_id}/frames", responses=documented(404))
-def list_frames(hub: TheHub, run_id: str, vectors: bool = False) -> list[Frame]:
+def list_frames(hub: TheApp, run_id: str, vectors: bool = False) -> list[Frame]:
     """Every photograph of the run, with its verdict and features."""
     return [
         Frame(
@@ -60,7 +60,7 @@ def list_frames(hub: TheHub, run_id: str, vectors: bool = False) -> list[Frame]:
     response_class=Response,
     responses={200: {"content": {"*/*": {}}}} | documented(404),
 )
-def get_image(hub: TheHub, sha256: str) -> FileResponse:
+def get_image(hub: TheApp, sha256: str) -> FileResponse:
     """The file as the camera saved it."""
     return FileResponse(_file(hub, sha256), headers=_UNCHANGING)
 
@@ -70,7 +70,7 @@ def get_image(hub: TheHub, sha256: str) -> FileResponse:
     response_class=Response,
     responses={200: {"content": {"image/jpeg": {}}}} | documented(404),
 )
-def get_preview(hub: TheHub, sha256: str) -> Response:
+def get_preview(hub: TheApp, sha256: str) -> Response:
     """A small upright JPEG with no metadata. A frame's `preview_url` signs for it."""
     try:
         image = Image.fromarray(decode(_file(hub, sha256).read_bytes()))
@@ -83,7 +83,7 @@ def get_preview(hub: TheHub, sha256: str) -> Response:
 
 @router.post("/classify")
 async def classify(
-    hub: TheHub,
+    hub: TheApp,
     image: UploadFile,
     checked: UploadFile | None = None,
     backend: Annotated[str, Form()] = "default",
@@ -95,7 +95,9 @@ async def classify(
     return await asyncio.wrap_future(verdict)
 
 
-def _classify(hub: Hub, uploads: list[UploadFile], backend: str, model: Path | None) -> Verdict:
+def _classify(
+    hub: AppState, uploads: list[UploadFile], backend: str, model: Path | None
+) -> Verdict:
     try:
         find_backend(backend)
     except BadInput as error:
@@ -106,7 +108,7 @@ def _classify(hub: Hub, uploads: list[UploadFile], backend: str, model: Path | N
     folder = listed_folder("model", model, hub.settings.model_folders)
     written_at = folder and max((file.stat().st_mtime for file in folder.iterdir()), default=0)
     try:
-        eye = Eye(hub.store, _loaded(backend, folder, written_at))
+        eye = FrameJudge(hub.store, _loaded(backend, folder, written_at))
     except BadInput as error:
         raise Refusal(422, str(error), ["model"]) from error
     name = "".join(filter(str.isprintable, uploads[0].filename or ""))[:200]
@@ -119,7 +121,7 @@ def _loaded(backend: str, folder: Path | None, written_at: float | None) -> AnyB
     return load_backend(backend, folder)
 
 
-def _file(hub: Hub, sha256: str) -> Path:
+def _file(hub: AppState, sha256: str) -> Path:
     file = image_file(hub.store, sha256) if re.fullmatch(r"[0-9a-f]{64}", sha256) else None
     if file is None or not file.is_file():
         raise Refusal(404, "Its file is not in the image folder." if file else "No such image.")

@@ -13,17 +13,17 @@ from sqlalchemy import select
 
 from solscreen.bench.config import REPLAY
 from solscreen.errors import SolscreenError
+from solscreen.runs import control, queueing
+from solscreen.runs.rigs import holding
 from solscreen.server import benches
 from solscreen.server.errors import Refusal, refusal_of
-from solscreen.server.hub import Hub, TheHub
+from solscreen.server.state import AppState, TheApp
 from solscreen.server.submitting import Submission, submit
 from solscreen.titration.status import FINAL, Status
 from solscreen.validation import validated
 from solscreen_db import jobs
 from solscreen_db.records import RunRecord, read_run
 from solscreen_db.serving_tables import MadsciAction
-from solscreen_flows import control
-from solscreen_flows.serving import holding, queueing
 
 router = APIRouter(prefix="/madsci/{secret}/{bench}", include_in_schema=False)
 
@@ -50,7 +50,7 @@ class _Creation(BaseModel, allow_inf_nan=False):
 
 
 @router.get("/info")
-def info(hub: TheHub, bench: str) -> dict[str, Any]:
+def info(hub: TheApp, bench: str) -> dict[str, Any]:
     schema = Submission.model_json_schema()
     arguments = {
         name: {
@@ -74,7 +74,7 @@ def info(hub: TheHub, bench: str) -> dict[str, Any]:
 
 
 @router.get("/status")
-def node_status(hub: TheHub, bench: str) -> dict[str, Any]:
+def node_status(hub: TheApp, bench: str) -> dict[str, Any]:
     state = benches.describe(hub, hub.bench(bench))
     unfinished = [*filter(None, [state.current]), *state.queue]
     return {
@@ -87,26 +87,26 @@ def node_status(hub: TheHub, bench: str) -> dict[str, Any]:
 
 
 @router.get("/state")
-def node_state(hub: TheHub, bench: str) -> benches.Bench:
+def node_state(hub: TheApp, bench: str) -> benches.Bench:
     return benches.describe(hub, hub.bench(bench))
 
 
 @router.get("/log")
-def node_log(hub: TheHub, bench: str) -> dict[str, Any]:
+def node_log(hub: TheApp, bench: str) -> dict[str, Any]:
     """Logs are in Prefect, as `info` implies; MADSci's tools ask all the same."""
     hub.bench(bench)
     return {}
 
 
 @router.post("/config")
-def set_config(hub: TheHub, bench: str) -> dict[str, bool]:
+def set_config(hub: TheApp, bench: str) -> dict[str, bool]:
     """Only `solscreen.toml` configures a bench."""
     hub.bench(bench)
     return {"success": False}
 
 
 @router.post("/admin/{command}")
-async def admin(hub: TheHub, bench: str, command: str) -> dict[str, Any]:
+async def admin(hub: TheApp, bench: str, command: str) -> dict[str, Any]:
     # Given an enum member, the client writes AdminCommands.CANCEL.
     command = command.removeprefix("AdminCommands.").lower()
     # A stop does not queue for the threads of the other routes, which may all be taken.
@@ -119,7 +119,7 @@ async def admin(hub: TheHub, bench: str, command: str) -> dict[str, Any]:
 
 
 @router.post("/action/titrate")
-def create_action(hub: TheHub, bench: str, creation: _Creation) -> dict[str, str]:
+def create_action(hub: TheApp, bench: str, creation: _Creation) -> dict[str, str]:
     """Nothing is queued yet: the client may repeat this call, and use only the last id."""
     action = MadsciAction(id=_ulid(), bench=hub.bench(bench), args=creation.args)
     with hub.store.session() as session:
@@ -128,7 +128,7 @@ def create_action(hub: TheHub, bench: str, creation: _Creation) -> dict[str, str
 
 
 @router.post("/action/titrate/{action_id}/start")
-def start_action(hub: TheHub, bench: str, action_id: str) -> dict[str, Any]:
+def start_action(hub: TheApp, bench: str, action_id: str) -> dict[str, Any]:
     """A refusal is a failed action: the client would repeat an HTTP error, and hide its cause."""
     action = _action(hub, bench, action_id)
     if not (action.run_id or action.refusal):
@@ -146,23 +146,23 @@ def start_action(hub: TheHub, bench: str, action_id: str) -> dict[str, Any]:
 
 @router.get("/action/{action_id}/status")
 @router.get("/action/titrate/{action_id}/status")
-def action_status(hub: TheHub, bench: str, action_id: str) -> str:
+def action_status(hub: TheApp, bench: str, action_id: str) -> str:
     return _result(hub, _action(hub, bench, action_id))["status"]
 
 
 @router.get("/action/{action_id}/result")
 @router.get("/action/titrate/{action_id}/result")
-def action_result(hub: TheHub, bench: str, action_id: str) -> dict[str, Any]:
+def action_result(hub: TheApp, bench: str, action_id: str) -> dict[str, Any]:
     return _result(hub, _action(hub, bench, action_id))
 
 
 @router.get("/action")
-def action_history(hub: TheHub, bench: str, action_id: str = "") -> dict[str, list[Any]]:
+def action_history(hub: TheApp, bench: str, action_id: str = "") -> dict[str, list[Any]]:
     actions = [_action(hub, bench, action_id)] if action_id else _actions(hub, hub.bench(bench))
     return {action.id: [_result(hub, action)] for action in actions}
 
 
-def _administer(hub: Hub, bench: str, command: str) -> list[str]:
+def _administer(hub: AppState, bench: str, command: str) -> list[str]:
     """What went wrong, if anything. Runs that MADSci did not start are left alone."""
     store = hub.store
     if command not in _ADMIN:
@@ -183,7 +183,7 @@ def _administer(hub: Hub, bench: str, command: str) -> list[str]:
     return []
 
 
-def _action(hub: Hub, bench: str, action_id: str) -> MadsciAction:
+def _action(hub: AppState, bench: str, action_id: str) -> MadsciAction:
     with hub.store.session() as session:
         action = session.get(MadsciAction, action_id) if action_id.isalnum() else None
     if action is None or action.bench != bench:
@@ -191,13 +191,13 @@ def _action(hub: Hub, bench: str, action_id: str) -> MadsciAction:
     return action
 
 
-def _actions(hub: Hub, bench: str) -> list[MadsciAction]:
+def _actions(hub: AppState, bench: str) -> list[MadsciAction]:
     newest = select(MadsciAction).filter_by(bench=bench).order_by(MadsciAction.sequence.desc())
     with hub.store.session() as session:
         return list(session.scalars(newest.limit(_HISTORY + hub.settings.queue_limit)))
 
 
-def _result(hub: Hub, action: MadsciAction) -> dict[str, Any]:
+def _result(hub: AppState, action: MadsciAction) -> dict[str, Any]:
     run = read_run(hub.store, action.run_id) if action.run_id else None
     status = _status(hub, run) if run else "failed" if action.refusal else "not_started"
     fault = run.message if run else action.refusal
@@ -209,7 +209,7 @@ def _result(hub: Hub, action: MadsciAction) -> dict[str, Any]:
     }
 
 
-def _status(hub: Hub, run: RunRecord) -> str:
+def _status(hub: AppState, run: RunRecord) -> str:
     if run.will_resume:
         return "running"
     job = jobs.of(hub.store, run.id)

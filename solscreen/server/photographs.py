@@ -5,13 +5,13 @@ import threading
 from typing import BinaryIO
 
 from solscreen.bench.drivers.phone import PHOTOGRAPH
+from solscreen.runs.execution.frame_judge import image_files
 from solscreen.server.errors import Refusal
 from solscreen.vision.images import UnreadableImage, decode
 from solscreen_db import guidance
 from solscreen_db.records import read_run
 from solscreen_db.runs import NotWaiting
 from solscreen_db.store import Store
-from solscreen_flows.running.eye import image_files
 
 # It bounds the memory of decoding, and makes one step of the check for a repeat and the storing.
 _one_at_a_time = threading.Lock()

@@ -23,7 +23,7 @@ from solscreen.server.addresses import (
     print_invitation,
 )
 from solscreen.server.app import create_app
-from solscreen.server.hub import Hub, open_hub
+from solscreen.server.state import AppState, open_app_state
 from solscreen_db.announcement import announce
 from solscreen_db.locks import Busy
 from solscreen_db.store import Store
@@ -49,7 +49,7 @@ def serve(
     hook_host, host = host or ("0.0.0.0" if for_phones else _LOOPBACK), host or _LOOPBACK
     store = Store(home)
     store.check_whole()
-    hub = open_hub(store, stopping)
+    hub = open_app_state(store, stopping)
     public_host = _host_for_phones(hub, hook_host) if for_phones else hook_host
     remote = hub.settings.remote_benches
     if remote and not store.is_shared:
@@ -59,11 +59,13 @@ def serve(
     joined = joined and str(httpx.URL(joined).copy_with(userinfo=b""))
     if joined and not hub.settings.allow_open_prefect:
         _refuse_open_prefect(joined)
-    from solscreen_flows.campaigns.serving import keep_conducting
-    from solscreen_flows.serving import worker
+    from solscreen_flows import worker
+    from solscreen_flows.served_campaigns import keep_conducting
 
     with ExitStack() as stack:
-        stack.enter_context(store.locks.hold("serve", busy="This database has a server already."))
+        stack.enter_context(
+            store.locks.acquire("serve", busy="This database has a server already.")
+        )
         stack.enter_context(worker.claim(store, here))
         port = stack.enter_context(_hook(hub, hook_host, port))
         url = (hub.settings.url or _address(public_host, port)).rstrip("/")
@@ -99,7 +101,7 @@ def serve(
         worker.work(store, hub.settings.work_pool, here, stopping, on_ready, at_once)
 
 
-def _host_for_phones(hub: Hub, host: str) -> str:
+def _host_for_phones(hub: AppState, host: str) -> str:
     """A number, since phones seldom know computers by name."""
     if not hub.browser_benches:
         raise BadInput(
@@ -120,7 +122,7 @@ def _host_for_phones(hub: Hub, host: str) -> str:
 
 
 @contextmanager
-def _hook(hub: Hub, host: str, port: int) -> Iterator[int]:
+def _hook(hub: AppState, host: str, port: int) -> Iterator[int]:
     """It answers from the start, since an emergency stop must not wait for Prefect."""
     try:
         listener = listen(host, [port])
@@ -146,7 +148,7 @@ def _hook(hub: Hub, host: str, port: int) -> Iterator[int]:
         thread.join()
 
 
-def _keep_up(hub: Hub, prefect: OwnServer | None) -> None:
+def _keep_up(hub: AppState, prefect: OwnServer | None) -> None:
     while not hub.stopping.wait(2):
         try:
             if prefect and prefect.restart_if_dead():
@@ -159,7 +161,7 @@ def _keep_up(hub: Hub, prefect: OwnServer | None) -> None:
             pass  # The workers report it, and the next turn tries again.
 
 
-def _warn_of_openings(hub: Hub, host: str) -> None:
+def _warn_of_openings(hub: AppState, host: str) -> None:
     if len(hub.credentials.token) < _STRONG_TOKEN:
         log.warning("Warning: a token of under %d characters can be guessed.", _STRONG_TOKEN)
     if not is_loopback(host):

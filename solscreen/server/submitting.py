@@ -13,16 +13,16 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
 from solscreen.bench.config import load_config
 from solscreen.errors import BadInput
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
+from solscreen.runs.rigs import holding
 from solscreen.server.errors import Refusal
-from solscreen.server.hub import Hub
+from solscreen.server.state import AppState
 from solscreen.server.webhooks import check_webhook_url
 from solscreen.titration.status import FINAL
 from solscreen_db import jobs, runs
 from solscreen_db.serving_tables import Job, Webhook
 from solscreen_db.tables import Run
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.serving import holding
 
 # One server has the database, so this is enough to keep a key to one run and a queue to its limit.
 _one_at_a_time = threading.Lock()
@@ -52,7 +52,7 @@ class Submission(TitrationRequest):
         return value
 
 
-def submit(hub: Hub, submission: Submission, key: str | None) -> str:
+def submit(hub: AppState, submission: Submission, key: str | None) -> str:
     """The run's id. With a key that was seen before, that of the run that it made."""
     canonical = ascii(sorted(submission.model_dump(exclude_none=True).items()))
     digest = hashlib.sha256(canonical.encode()).hexdigest()
@@ -76,7 +76,7 @@ def submit(hub: Hub, submission: Submission, key: str | None) -> str:
     return run.id
 
 
-def check_has_queue(hub: Hub, bench: str) -> None:
+def check_has_queue(hub: AppState, bench: str) -> None:
     if hub.bench(bench) not in hub.queued_benches:
         why = "needs a person, or was added after the server started"
         raise Refusal(422, f"The bench {bench} {why}: use it from a terminal.", ["bench"])
@@ -98,7 +98,7 @@ def listed_folder(field: str, asked: Path | None, allowed: Sequence[Path]) -> Pa
     raise Refusal(422, f"{field}: is not a folder within those that {setting} lists.", [field])
 
 
-def _plan(hub: Hub, submission: Submission) -> Run:
+def _plan(hub: AppState, submission: Submission) -> Run:
     home, settings = hub.store.home, hub.settings
     try:
         load_config(home.config_file)
@@ -115,13 +115,13 @@ def _plan(hub: Hub, submission: Submission) -> Run:
     return plan_run(home, submission.model_copy(update=folders))
 
 
-def _check_room(hub: Hub, bench: str) -> None:
+def _check_room(hub: AppState, bench: str) -> None:
     unfinished = sum(job.run.status not in FINAL for job in jobs.open_on(hub.store, bench))
     if unfinished >= hub.settings.queue_limit:
         raise Refusal(429, f"The queue of {bench} is full, with {unfinished} runs.")
 
 
-def _in_terms_of_fields(hub: Hub, submission: Submission, message: str) -> Refusal:
+def _in_terms_of_fields(hub: AppState, submission: Submission, message: str) -> Refusal:
     """The planner's messages name a command-line option, or else quote the faulty value."""
     fields: list[str] = []
 

@@ -8,9 +8,12 @@ from pydantic import BaseModel, Field
 
 from solscreen.bench.drivers.phone import PHOTOGRAPH
 from solscreen.errors import BadInput
+from solscreen.runs import control, queueing
+from solscreen.runs.request import Name
+from solscreen.runs.rigs import holding
 from solscreen.server.errors import Refusal, documented
-from solscreen.server.hub import Hub, TheHub
 from solscreen.server.photographs import keep_photograph
+from solscreen.server.state import AppState, TheApp
 from solscreen.server.submitting import Submission, check_has_queue, submit
 from solscreen.titration.protocol import Frozen
 from solscreen.titration.status import FINAL, Source, Status
@@ -18,9 +21,6 @@ from solscreen_db import jobs, runs
 from solscreen_db.records import RunRecord, RunSummary, list_runs, read_run
 from solscreen_db.serving_tables import Webhook
 from solscreen_db.tables import Run
-from solscreen_flows import control
-from solscreen_flows.request import Name
-from solscreen_flows.serving import holding, queueing
 
 router = APIRouter(prefix="/v1/titrations", tags=["titrations"], responses=documented(404))
 
@@ -41,7 +41,7 @@ class Page(BaseModel):
     next: str | None
 
 
-class Answer(Frozen, coerce_numbers_to_str=True):
+class AnswerBody(Frozen, coerce_numbers_to_str=True):
     answer: Name = Field(examples=["yes"])
     number: int = Field(examples=[1], description="The question's, so that no other is answered.")
 
@@ -55,7 +55,7 @@ class WebhookState(BaseModel, from_attributes=True):
 
 @router.post("", status_code=202, responses=documented(409, 429))
 def submit_titration(
-    hub: TheHub,
+    hub: TheApp,
     submission: Submission,
     response: Response,
     idempotency_key: Annotated[str | None, Header(pattern=r"^[ -~]{1,255}$")] = None,
@@ -67,7 +67,7 @@ def submit_titration(
 
 
 @router.get("")
-def list_titrations(hub: TheHub, filters: Annotated[Filters, Query()]) -> Page:
+def list_titrations(hub: TheApp, filters: Annotated[Filters, Query()]) -> Page:
     """Newest first. Runs that arrive meanwhile do not shift the pages."""
     equal = filters.model_dump(mode="json", exclude={"limit", "after"})
     after = hub.run(filters.after) if filters.after else None
@@ -77,19 +77,19 @@ def list_titrations(hub: TheHub, filters: Annotated[Filters, Query()]) -> Page:
 
 
 @router.get("/{run_id}")
-def get_titration(hub: TheHub, run_id: str) -> RunRecord:
+def get_titration(hub: TheApp, run_id: str) -> RunRecord:
     return read_run(hub.store, hub.run(run_id).id)
 
 
 @router.post("/{run_id}/cancel")
-def cancel_titration(hub: TheHub, run_id: str) -> RunRecord:
+def cancel_titration(hub: TheApp, run_id: str) -> RunRecord:
     """End a run for good, with its bench safe and the bounds so far. An ended run stays as is."""
     control.cancel(hub.store, hub.run(run_id).id)
     return read_run(hub.store, run_id)
 
 
 @router.post("/{run_id}/resume", responses=documented(409))
-def resume_titration(hub: TheHub, run_id: str) -> RunRecord:
+def resume_titration(hub: TheApp, run_id: str) -> RunRecord:
     """Queue an interrupted run again. No dose is repeated."""
     run = hub.run(run_id)
     if run.status in (Status.FAILED, Status.CANCELLED):
@@ -100,7 +100,7 @@ def resume_titration(hub: TheHub, run_id: str) -> RunRecord:
 
 
 @router.post("/{run_id}/answer", responses=documented(409))
-def answer_question(hub: TheHub, run_id: str, answer: Answer) -> RunRecord:
+def answer_question(hub: TheApp, run_id: str, answer: AnswerBody) -> RunRecord:
     """Answer the run's `question`; the run then goes on."""
     try:
         pass_on_answer(hub, run_id, answer.answer, answer.number)
@@ -113,7 +113,7 @@ def answer_question(hub: TheHub, run_id: str, answer: Answer) -> RunRecord:
 
 @router.post("/{run_id}/photograph", responses=documented(409))
 def send_photograph(
-    hub: TheHub, run_id: str, number: Annotated[int, Form()], image: UploadFile
+    hub: TheApp, run_id: str, number: Annotated[int, Form()], image: UploadFile
 ) -> RunRecord:
     """Answer a `question` whose first choice is `photograph`, as a paired phone does."""
     keep_photograph(hub.store, hub.run(run_id).id, number, image.file)
@@ -122,7 +122,7 @@ def send_photograph(
 
 
 @router.get("/{run_id}/webhook")
-def get_webhook(hub: TheHub, run_id: str) -> WebhookState:
+def get_webhook(hub: TheApp, run_id: str) -> WebhookState:
     """How the calls to the run's `webhook_url` have gone."""
     hub.run(run_id)
     with hub.store.session() as session:
@@ -131,14 +131,14 @@ def get_webhook(hub: TheHub, run_id: str) -> WebhookState:
     raise Refusal(404, f"Run {run_id} has no webhook.")
 
 
-def pass_on_answer(hub: Hub, run_id: str, typed: str, number: int) -> None:
+def pass_on_answer(hub: AppState, run_id: str, typed: str, number: int) -> None:
     run = hub.run(run_id)
     runs.answer(hub.store, run_id, typed, number=number)
     if run.bench in hub.queued_benches and not jobs.of(hub.store, run_id):
         queueing.resume(hub.store, run_id)  # It began in a terminal, which may have gone.
 
 
-def _resume(hub: Hub, run: Run) -> None:
+def _resume(hub: AppState, run: Run) -> None:
     check_has_queue(hub, run.bench)
     holding.refuse_if_held(hub.store, run.bench)
     queueing.resume(hub.store, run.id)

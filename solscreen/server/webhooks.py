@@ -14,7 +14,7 @@ from sqlalchemy import select
 
 from solscreen.errors import SolscreenError
 from solscreen.server.errors import Refusal
-from solscreen.server.hub import Hub
+from solscreen.server.state import AppState
 from solscreen.titration.status import FINAL
 from solscreen_db.records import read_run
 from solscreen_db.serving_tables import Webhook
@@ -44,7 +44,7 @@ def check_webhook_url(url: str, hosts: Sequence[str]) -> None:
         raise Refusal(422, message, ["webhook_url"])
 
 
-def keep_delivering(hub: Hub) -> None:
+def keep_delivering(hub: AppState) -> None:
     while not hub.stopping.wait(0.5):
         try:
             deliver_due(hub)
@@ -55,7 +55,7 @@ def keep_delivering(hub: Hub) -> None:
             hub.stopping.wait(60)
 
 
-def deliver_due(hub: Hub) -> None:
+def deliver_due(hub: AppState) -> None:
     owed = select(Webhook).join(Run).where(Webhook.due_at.is_not(None), Run.status.in_(FINAL))
     with hub.store.session() as session:
         webhooks = session.scalars(owed.order_by(Webhook.attempts, Run.sequence)).all()
@@ -83,7 +83,7 @@ def _is_due(webhook: Webhook) -> bool:
     return not timedelta(0) < webhook.due_at - now() <= _wait_after(webhook.attempts)
 
 
-def _call(hub: Hub, webhook: Webhook) -> str | None:
+def _call(hub: AppState, webhook: Webhook) -> str | None:
     """What went wrong, if anything."""
     run = read_run(hub.store, webhook.run_id).model_dump(mode="json")
     event = {"type": f"titration.{run['status']}", "timestamp": run["finished_at"], "data": run}

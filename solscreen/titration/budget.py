@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from solscreen.titration.history import Step
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 
 _UNHURRIED_WAITS = 15
 """A budget of this many near-end waits lets a quick solid have its usual steps."""
 _MOST_HURRY = 4.0
 
 
-def spent_s(protocol: Protocol, steps: Sequence[Step]) -> float:
+def spent_s(protocol: TitrationSettings, steps: Sequence[Step]) -> float:
     """In stirring and settling."""
     return sum(
         later - earlier + protocol.settle_s
@@ -22,7 +22,7 @@ def spent_s(protocol: Protocol, steps: Sequence[Step]) -> float:
     )
 
 
-def left_s(protocol: Protocol, steps: Sequence[Step]) -> float:
+def left_s(protocol: TitrationSettings, steps: Sequence[Step]) -> float:
     """For stirring before the next look. Enough is kept back to confirm a clear vial."""
     if protocol.time_budget_min is None:
         return math.inf
@@ -32,7 +32,7 @@ def left_s(protocol: Protocol, steps: Sequence[Step]) -> float:
     return 60 * protocol.time_budget_min - spent_s(protocol, steps) - kept_s
 
 
-def hurry(protocol: Protocol) -> float:
+def hurry(protocol: TitrationSettings) -> float:
     """How many times coarser than usual the steps must be."""
     budget_s = 60 * (protocol.time_budget_min or math.inf)
     return min(_MOST_HURRY, max(1.0, _UNHURRIED_WAITS * protocol.near_end_wait_s / budget_s))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from solscreen.titration.actions import Look
 from solscreen.titration.history import Step
 from solscreen.titration.levels import PORES_ML_PER_MG, level_fault
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
 from solscreen.titration.verdict import State
 
@@ -29,7 +29,7 @@ def wants_burst(step: Step) -> bool:
     return doubted or sum(sight.state is not State.UNUSABLE for sight in step.sights) == 1
 
 
-def check_stirring(protocol: Protocol, steps: Sequence[Step]) -> Question | Look | None:
+def check_stirring(protocol: TitrationSettings, steps: Sequence[Step]) -> Question | Look | None:
     step = steps[-1]
     if _is_unstirred(steps):
         return Question(
@@ -45,7 +45,9 @@ def check_stirring(protocol: Protocol, steps: Sequence[Step]) -> Question | Look
     return None
 
 
-def check_level(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> Question | None:
+def check_level(
+    protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step]
+) -> Question | None:
     fault = _level_fault(protocol, mass_mg, steps)
     surely_wet_ml = _SURELY_WET * protocol.first_ml + PORES_ML_PER_MG * mass_mg
     if steps[-1].volume_ml >= surely_wet_ml and _was_never_wet(protocol, steps):
@@ -60,7 +62,9 @@ def check_level(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> Qu
     )
 
 
-def trusted_steps(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> Sequence[Step]:
+def trusted_steps(
+    protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step]
+) -> Sequence[Step]:
     """Without those that were not stirred, or whose volume is in doubt."""
     if _was_never_wet(protocol, steps):
         return []
@@ -80,7 +84,7 @@ def _is_unstirred(steps: Sequence[Step]) -> bool:
 
 
 def _level_fault(
-    protocol: Protocol, mass_mg: float, steps: Sequence[Step]
+    protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step]
 ) -> tuple[str, int] | None:
     vouched = _last_answered(steps, Topic.LEVEL, CONTINUE)
     start = 0 if vouched is None else vouched + 1
@@ -89,7 +93,7 @@ def _level_fault(
     return fault and (fault[0], start + fault[1])
 
 
-def _was_never_wet(protocol: Protocol, steps: Sequence[Step]) -> bool:
+def _was_never_wet(protocol: TitrationSettings, steps: Sequence[Step]) -> bool:
     """A line that is dry from the start leaves no level to follow."""
     if protocol.by_hand or protocol.recording:
         return False

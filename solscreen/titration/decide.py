@@ -10,11 +10,11 @@ from solscreen.titration.dosing import (
     next_dose_ml,
     smallest_dose_ml,
 )
-from solscreen.titration.evidence import SOLID_FRAMES, Outcome, ask_chemist, weigh
+from solscreen.titration.evidence import SOLID_FRAMES, Outcome, ask_chemist, step_outcome
 from solscreen.titration.goals import deciding_volumes_ml, may_decide
 from solscreen.titration.history import History, Step
 from solscreen.titration.observations import belief_of
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
 from solscreen.titration.verdict import FAINT_SOLID, State
 from solscreen.titration.waiting import longer_wait
@@ -23,7 +23,7 @@ _ENOUGH_TO_JUDGE = 0.95
 _OUT_OF_TIME = Finish("The time budget is spent, so it ended with the bounds so far.")
 
 
-def next_action(protocol: Protocol, mass_mg: float, history: History) -> Action:
+def next_action(protocol: TitrationSettings, mass_mg: float, history: History) -> Action:
     if history.stopped:
         return Finish("It was stopped before the end point, with the bounds so far.")
     if protocol.recording:
@@ -34,7 +34,7 @@ def next_action(protocol: Protocol, mass_mg: float, history: History) -> Action:
         return Dose(first_dose_ml(protocol, mass_mg))
     if (owed_ml := min(room_ml, _owed_ml(protocol, steps[-1]))) >= smallest_dose_ml(protocol):
         return Dose(owed_ml)
-    evidence = check_stirring(protocol, steps) or weigh(protocol, steps)
+    evidence = check_stirring(protocol, steps) or step_outcome(protocol, steps)
     if not isinstance(evidence, Outcome):
         return _OUT_OF_TIME if _overruns(protocol, steps, evidence) else evidence
     if question := check_level(protocol, mass_mg, steps):
@@ -67,7 +67,11 @@ def next_action(protocol: Protocol, mass_mg: float, history: History) -> Action:
 
 
 def _before_leaving_solid(
-    protocol: Protocol, mass_mg: float, steps: Sequence[Step], is_last: bool, is_answered: bool
+    protocol: TitrationSettings,
+    mass_mg: float,
+    steps: Sequence[Step],
+    is_last: bool,
+    is_answered: bool,
 ) -> Look | Question | None:
     step = steps[-1]
     may_ask = protocol.by_hand and not step.has_word
@@ -82,7 +86,7 @@ def _before_leaving_solid(
 
 
 def _before_leaving_a_trace(
-    protocol: Protocol, mass_mg: float, steps: Sequence[Step]
+    protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step]
 ) -> Look | None:
     """For a named precision, a trace that is too faint to call is given time to go."""
     if protocol.precision_percent is None or not any(step.solid_sights for step in steps[-2:]):
@@ -91,7 +95,7 @@ def _before_leaving_a_trace(
     return longer_wait(protocol, mass_mg, steps, next_ml)
 
 
-def _is_answered(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> bool:
+def _is_answered(protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step]) -> bool:
     """Whether a screen has proved its last deciding volume to be too little."""
     deciding = deciding_volumes_ml(protocol, mass_mg)
     if not deciding or steps[-1].volume_ml < deciding[-1] - 1e-6:
@@ -100,7 +104,7 @@ def _is_answered(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> b
     return too_little_ml * (1 + protocol.slow_dissolution_percent / 100) >= deciding[-1]
 
 
-def _overruns(protocol: Protocol, steps: Sequence[Step], action: Look | Question) -> bool:
+def _overruns(protocol: TitrationSettings, steps: Sequence[Step], action: Look | Question) -> bool:
     """A vial that looks clear is confirmed, whatever the budget."""
     sights = steps[-1].sights
     if not (isinstance(action, Look) and action.stir_s and sights):
@@ -110,7 +114,7 @@ def _overruns(protocol: Protocol, steps: Sequence[Step], action: Look | Question
     )
 
 
-def _owed_ml(protocol: Protocol, step: Step) -> float:
+def _owed_ml(protocol: TitrationSettings, step: Step) -> float:
     """What must still go in before the step's first look."""
     if step.sights:
         return 0.0
@@ -120,21 +124,21 @@ def _owed_ml(protocol: Protocol, step: Step) -> float:
     return protocol.settable(step.owed_ml)
 
 
-def _replay(protocol: Protocol, history: History) -> Action:
+def _replay(protocol: TitrationSettings, history: History) -> Action:
     """Plays every frame, since solid in a late one withdraws an earlier end point."""
     steps = history.steps
-    if steps and not isinstance(evidence := weigh(protocol, steps), Outcome):
+    if steps and not isinstance(evidence := step_outcome(protocol, steps), Outcome):
         return evidence
     if len(steps) == len(protocol.recording):
         return Finish("The recording has ended.")
     return Dose(round(protocol.recording[len(steps)].volume_ml - history.volume_ml, 6))
 
 
-def _unsure_streak(protocol: Protocol, steps: Sequence[Step]) -> int:
+def _unsure_streak(protocol: TitrationSettings, steps: Sequence[Step]) -> int:
     """Unsure steps in a row since the operator last said to go on."""
     end = len(steps)
     while end and not steps[end - 1].answer(Topic.UNSURE):
-        if weigh(protocol, steps[:end]) is not Outcome.UNSURE:
+        if step_outcome(protocol, steps[:end]) is not Outcome.UNSURE:
             break
         end -= 1
     return len(steps) - end

@@ -9,7 +9,7 @@ from solscreen.titration.evidence import Outcome
 from solscreen.titration.goals import deciding_volumes_ml
 from solscreen.titration.history import Step
 from solscreen.titration.observations import belief_of
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.verdict import State
 
 _SOLIS_STEP_ML, _SOLIS_CLEARING_STEP_ML = 1.0, 0.5
@@ -38,7 +38,7 @@ _ROUNDING = 1.01
 """About what rounding both bounds outwards adds to a bracket."""
 
 
-def first_dose_ml(protocol: Protocol, mass_mg: float) -> float:
+def first_dose_ml(protocol: TitrationSettings, mass_mg: float) -> float:
     if deciding := deciding_volumes_ml(protocol, mass_mg):
         return deciding[0]
     ml, most_ml = 0.0, protocol.most_solvent_ml(mass_mg)
@@ -49,7 +49,9 @@ def first_dose_ml(protocol: Protocol, mass_mg: float) -> float:
     return protocol.settable(max(protocol.first_ml, ml))
 
 
-def next_dose_ml(protocol: Protocol, mass_mg: float, steps: Sequence[Step], seen: Outcome) -> float:
+def next_dose_ml(
+    protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step], seen: Outcome
+) -> float:
     volume_ml, unsure = steps[-1].volume_ml, seen is Outcome.UNSURE
     is_clearing = protocol.policy == "fixed" and _has_begun_to_clear(steps)
     ml = planned_dose_ml(protocol, mass_mg, volume_ml, is_clearing=is_clearing)
@@ -66,7 +68,7 @@ def next_dose_ml(protocol: Protocol, mass_mg: float, steps: Sequence[Step], seen
 
 
 def planned_dose_ml(
-    protocol: Protocol, mass_mg: float, volume_ml: float, *, is_clearing: bool
+    protocol: TitrationSettings, mass_mg: float, volume_ml: float, *, is_clearing: bool
 ) -> float | None:
     """None where the model is to choose it."""
     for ml in deciding_volumes_ml(protocol, mass_mg):
@@ -77,7 +79,7 @@ def planned_dose_ml(
     return volume_ml * protocol.step_percent / 100 if protocol.policy == "geometric" else None
 
 
-def adaptive_growth(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> float:
+def adaptive_growth(protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step]) -> float:
     """As far as the solid will very likely outlast, and at least a fine step."""
     volume_ml, belief = steps[-1].volume_ml, belief_of(protocol, mass_mg, steps)
     known = None
@@ -95,12 +97,12 @@ def adaptive_growth(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -
     return max(fine_growth(protocol, mass_mg), min(max(safe, spare), _BOLDEST))
 
 
-def usual_growth(protocol: Protocol) -> float:
+def usual_growth(protocol: TitrationSettings) -> float:
     """Of a step far from the end, on average."""
     return min(_BOLDEST, 1 + 3.5 * math.sqrt(_overshoot(protocol)))
 
 
-def _overshoot(protocol: Protocol) -> float:
+def _overshoot(protocol: TitrationSettings) -> float:
     if protocol.precision_percent is not None:
         return min(_OVERSHOOT, (protocol.precision_percent / 100) ** 2.7 * _OF_THE_PRECISION)
     return (_OVERSHOOT_IN_FEW_STEPS if protocol.few_steps else _OVERSHOOT) * hurry(protocol) ** 2
@@ -118,7 +120,7 @@ def _has_begun_to_clear(steps: Sequence[Step]) -> bool:
     return False
 
 
-def fine_growth(protocol: Protocol, mass_mg: float) -> float:
+def fine_growth(protocol: TitrationSettings, mass_mg: float) -> float:
     """The last step's, as a ratio of volumes: a part of what the allowances leave of the precision.
 
     The rest is kept for an unsure step or a slow solid. Where the allowances leave little, much
@@ -131,13 +133,13 @@ def fine_growth(protocol: Protocol, mass_mg: float) -> float:
     return 1 + max(_FINEST, _SPENT * left, min(wanted, allowed - 1) * _SPENT / 2) * hurry(protocol)
 
 
-def widest_hoped_percent(protocol: Protocol, mass_mg: float) -> float:
+def widest_hoped_percent(protocol: TitrationSettings, mass_mg: float) -> float:
     """A bracket that is wider than this has missed the run's aim."""
     usual = protocol.allowances(mass_mg) * fine_growth(protocol, mass_mg) ** 2 * _ROUNDING
     return protocol.precision_percent or min(100 * (usual - 1), _NEVER_NARROW_PERCENT)
 
 
-def smallest_dose_ml(protocol: Protocol) -> float:
+def smallest_dose_ml(protocol: TitrationSettings) -> float:
     """The least that the policy will ever ask of the pump."""
     if protocol.policy == "fixed":
         return min(protocol.first_ml, _SOLIS_CLEARING_STEP_ML * _AFTER_UNSURE)

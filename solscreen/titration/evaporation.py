@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from solscreen.titration.history import Step
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.result import EndPoint, find_end_point
 
 MATTERS = 0.03
@@ -23,7 +23,7 @@ _SURE = 3.0
 _LEAST_LEVELS = 6
 
 
-def end_point(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> EndPoint:
+def end_point(protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step]) -> EndPoint:
     """With the most that may have evaporated by the step that gives the high bound."""
     end = find_end_point(protocol, mass_mg, steps)
     if end.last_solid is None or protocol.recording:
@@ -41,7 +41,7 @@ def end_point(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> EndP
     return replace(best, first_clear=end.first_clear, flags=flags)
 
 
-def losses_ml(protocol: Protocol, steps: Sequence[Step]) -> list[float]:
+def losses_ml(protocol: TitrationSettings, steps: Sequence[Step]) -> list[float]:
     """The most that may have gone by the last look of each step."""
     times = list(_seconds(protocol, steps))
     least, most = _seen_ml_h(steps, times) or (0.0, 0.0)
@@ -51,7 +51,7 @@ def losses_ml(protocol: Protocol, steps: Sequence[Step]) -> list[float]:
     return [protocol.lost_ml(each[-1], doses) for doses, each in enumerate(times, 1)]
 
 
-def _seconds(protocol: Protocol, steps: Sequence[Step]) -> Iterator[list[float]]:
+def _seconds(protocol: TitrationSettings, steps: Sequence[Step]) -> Iterator[list[float]]:
     """For each step, the time from the first dose to its start and to each of its looks."""
     seconds = 0.0
     for step in steps:

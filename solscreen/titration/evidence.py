@@ -6,8 +6,8 @@ from itertools import takewhile
 from statistics import median
 
 from solscreen.titration.actions import Look
-from solscreen.titration.history import Sight, Step
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.history import Observation, Step
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import CONTINUE, NO, STOP, YES, Question, Topic
 from solscreen.titration.verdict import TOO_LITTLE_LIQUID, State
 
@@ -32,7 +32,7 @@ class Outcome(Enum):
 Evidence = Outcome | Look | Question
 
 
-def weigh(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
+def step_outcome(protocol: TitrationSettings, steps: Sequence[Step]) -> Evidence:
     """The evidence of the last step; the earlier ones give its context."""
     step = steps[-1]
     answer = step.answer(Topic.END_POINT)
@@ -55,8 +55,8 @@ def weigh(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
             return Outcome.SOLID if protocol.by_hand else _after_solid(protocol, step)
 
 
-def weigh_all(protocol: Protocol, steps: Sequence[Step]) -> list[Evidence]:
-    return [weigh(protocol, steps[: index + 1]) for index in range(len(steps))]
+def step_outcomes(protocol: TitrationSettings, steps: Sequence[Step]) -> list[Evidence]:
+    return [step_outcome(protocol, steps[: index + 1]) for index in range(len(steps))]
 
 
 def state_of(evidence: Evidence) -> State | None:
@@ -73,7 +73,7 @@ def state_of(evidence: Evidence) -> State | None:
     return None
 
 
-def _recorded(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
+def _recorded(protocol: TitrationSettings, steps: Sequence[Step]) -> Evidence:
     if not steps[-1].sights:
         return Look(protocol.recording[len(steps) - 1].hold_s)
     return {
@@ -97,7 +97,7 @@ def _after_unusable(step: Step) -> Evidence:
     )
 
 
-def _after_unsure(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
+def _after_unsure(protocol: TitrationSettings, steps: Sequence[Step]) -> Evidence:
     step = steps[-1]
     since_solid = takewhile(lambda sight: sight.state is not State.UNDISSOLVED, step.sights[::-1])
     unsure = [sight for sight in since_solid if sight.state is State.UNSURE]
@@ -115,13 +115,13 @@ def _after_unsure(protocol: Protocol, steps: Sequence[Step]) -> Evidence:
     return Outcome.UNSURE
 
 
-def _is_paste(protocol: Protocol, steps: Sequence[Step]) -> bool:
+def _is_paste(protocol: TitrationSettings, steps: Sequence[Step]) -> bool:
     """A thick slurry can leave the backend unsure, though its measure shows more than a trace."""
     levels = [median(sight.solid or 0.0 for sight in step.sights) for step in steps if step.sights]
     return not protocol.by_hand and levels[-1] >= max(_PASTE, max(levels) / 2)
 
 
-def _after_clear(protocol: Protocol, step: Step) -> Evidence:
+def _after_clear(protocol: TitrationSettings, step: Step) -> Evidence:
     usable = [sight for sight in step.sights if sight.state is not State.UNUSABLE]
     clear = _trailing(usable, State.DISSOLVED)
     this_pause = [sight for sight in clear if sight.stirred_s == step.stirred_s]
@@ -141,13 +141,13 @@ def ask_chemist(seen: str) -> Question:
     )
 
 
-def _after_solid(protocol: Protocol, step: Step) -> Evidence:
+def _after_solid(protocol: TitrationSettings, step: Step) -> Evidence:
     if len(step.solid_sights) >= SOLID_FRAMES and step.stirred_s >= protocol.wait_s - 1e-6:
         return Outcome.SOLID
     return Look(protocol.wait_s / SOLID_FRAMES, view_of(step))
 
 
-def look_spacing_s(protocol: Protocol, step: Step) -> float:
+def look_spacing_s(protocol: TitrationSettings, step: Step) -> float:
     """Looks spread out as the wait grows, so that a slow fall has time to show."""
     return max(protocol.wait_s / SOLID_FRAMES, step.stirred_s // _SPACING)
 
@@ -157,5 +157,5 @@ def view_of(step: Step) -> int:
     return sum(sight.state is State.UNSURE for sight in step.sights)
 
 
-def _trailing(sights: Sequence[Sight], state: State) -> list[Sight]:
+def _trailing(sights: Sequence[Observation], state: State) -> list[Observation]:
     return list(takewhile(lambda sight: sight.state is state, reversed(sights)))

@@ -16,7 +16,7 @@ from solscreen.titration.evidence import SOLID_FRAMES
 from solscreen.titration.goals import deciding_volumes_ml
 from solscreen.titration.history import Step
 from solscreen.titration.observations import belief_of
-from solscreen.titration.protocol import SOLID_MG_ML, Protocol
+from solscreen.titration.protocol import SOLID_MG_ML, TitrationSettings
 from solscreen.titration.verdict import solid_of
 
 _WEIGHABLE_MG = 10.0
@@ -42,7 +42,7 @@ class Forecast:
     """Stirring and settling, for a solid that dissolves quickly."""
 
 
-def forecast(protocol: Protocol, mass_mg: float, mg_ml: float | None) -> Forecast:
+def forecast(protocol: TitrationSettings, mass_mg: float, mg_ml: float | None) -> Forecast:
     """With no solubility given, the solid outlasts the run."""
     if protocol.recording:
         seconds = sum(step.hold_s for step in protocol.recording)
@@ -54,7 +54,7 @@ def forecast(protocol: Protocol, mass_mg: float, mg_ml: float | None) -> Forecas
     return Forecast(volumes[-1], len(volumes), min(seconds, budget_s))
 
 
-def time_left_s(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> float | None:
+def time_left_s(protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step]) -> float | None:
     """A rough guess, from the likely end volume and pace. None before the first look."""
     if protocol.recording or not any(step.sights for step in steps):
         return None
@@ -66,7 +66,9 @@ def time_left_s(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> fl
     return max(0.0, min(seconds, budget.left_s(protocol, steps)))
 
 
-def _volumes_ml(protocol: Protocol, mass_mg: float, start_ml: float, end_ml: float) -> list[float]:
+def _volumes_ml(
+    protocol: TitrationSettings, mass_mg: float, start_ml: float, end_ml: float
+) -> list[float]:
     """Those of a typical run."""
     most_ml = protocol.settable(protocol.most_solvent_ml(mass_mg))
     last_ml = min([most_ml, *deciding_volumes_ml(protocol, mass_mg)[-1:]])
@@ -81,14 +83,14 @@ def _volumes_ml(protocol: Protocol, mass_mg: float, start_ml: float, end_ml: flo
     return volumes
 
 
-def _seconds(protocol: Protocol, steps: int, ample_s: float) -> float:
+def _seconds(protocol: TitrationSettings, steps: int, ample_s: float) -> float:
     least_s = protocol.wait_s + protocol.settle_s * (1 if protocol.by_hand else SOLID_FRAMES)
     waits = _WAITS_A_STEP * steps + _WAITS_AT_THE_END * min(1, steps / (1 + _FINE_STEPS))
     longer_s = waits * protocol.near_end_wait_s * (ample_s / _QUICK_S) ** _SLOWER
     return steps * least_s + min(longer_s, steps * (protocol.longest_wait_s - protocol.wait_s))
 
 
-def solvent_limit_ml(protocol: Protocol, mass_mg: float) -> float:
+def solvent_limit_ml(protocol: TitrationSettings, mass_mg: float) -> float:
     """No run is given more. Even a screen goes on to a full vial while its steps are unsure."""
     ml = (
         protocol.recording[-1].volume_ml
@@ -98,7 +100,9 @@ def solvent_limit_ml(protocol: Protocol, mass_mg: float) -> float:
     return units.round_up(ml)
 
 
-def suggested_mass_mg(protocol: Protocol, expected_mg_ml: float | None = None) -> float | None:
+def suggested_mass_mg(
+    protocol: TitrationSettings, expected_mg_ml: float | None = None
+) -> float | None:
     """A mass that clears in the middle of the vial's range, or that suits the protocol's goal."""
     if protocol.usp_class:
         # The limit above the guess comes early, so that the one below is within reach too.
@@ -116,12 +120,12 @@ def suggested_mass_mg(protocol: Protocol, expected_mg_ml: float | None = None) -
     return round_mass(min(mg, heaviest_mg(protocol)))
 
 
-def least_mass_mg(protocol: Protocol) -> float:
+def least_mass_mg(protocol: TitrationSettings) -> float:
     """Less is hardly seen even before any of it dissolves, so it decides nothing."""
     return max(2 * (protocol.faintest_solid_mg + protocol.weighing_error_mg), _MORE_THAN_A_TRACE_MG)
 
 
-def heaviest_mg(protocol: Protocol) -> float:
+def heaviest_mg(protocol: TitrationSettings) -> float:
     return _MOST_OF_THE_VIAL * protocol.capacity_ml * SOLID_MG_ML
 
 

@@ -7,7 +7,7 @@ from solscreen.titration.verdict import State
 
 
 @dataclass(frozen=True)
-class Sight:
+class Observation:
     state: State
     stirred_s: float
     """Stirring since this step's dose."""
@@ -22,7 +22,7 @@ class Sight:
 
 
 @dataclass(frozen=True)
-class Answer:
+class OperatorReply:
     topic: Topic
     text: str
     after_sights: int
@@ -34,15 +34,15 @@ class Step:
     volume_ml: float
     owed_ml: float = 0.0
     """The rest of a dose that takes more than one stroke of the pump."""
-    sights: list[Sight] = field(default_factory=list)
-    answers: list[Answer] = field(default_factory=list)
+    sights: list[Observation] = field(default_factory=list)
+    answers: list[OperatorReply] = field(default_factory=list)
 
     @property
     def stirred_s(self) -> float:
         return self.sights[-1].stirred_s if self.sights else 0.0
 
     @property
-    def solid_sights(self) -> list[Sight]:
+    def solid_sights(self) -> list[Observation]:
         return [sight for sight in self.sights if sight.state is State.UNDISSOLVED]
 
     @property
@@ -51,7 +51,7 @@ class Step:
         answer = self.answer(Topic.END_POINT)
         return answer is not None and answer.after_sights >= len(self.sights)
 
-    def answer(self, topic: Topic) -> Answer | None:
+    def answer(self, topic: Topic) -> OperatorReply | None:
         return next((answer for answer in reversed(self.answers) if answer.topic is topic), None)
 
 

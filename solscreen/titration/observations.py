@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from solscreen.titration.history import Step
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import CONTINUE, NO, Topic
 from solscreen.titration.verdict import CRUST, TOO_LITTLE_LIQUID, TWO_LAYERS, State
 
@@ -27,7 +27,7 @@ class Observation(NamedTuple):
     solid: float | None
 
 
-def belief_of(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> "Belief":
+def belief_of(protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step]) -> "Belief":
     """One of the steps must have a sight."""
     from solscreen.titration.hypotheses import Vial
     from solscreen.titration.model import believe
@@ -52,13 +52,13 @@ def is_timed(steps: Sequence[Step]) -> bool:
     return any(sight.solid is not None for step in steps for sight in step.solid_sights)
 
 
-def observations(protocol: Protocol, steps: Sequence[Step]) -> list[Observation]:
+def observations(protocol: TitrationSettings, steps: Sequence[Step]) -> list[Observation]:
     """One for each sight."""
     looks = [look for step in steps for look in _of_step(protocol, step)]
     return looks if is_timed(steps) else [look._replace(solid=None) for look in looks]
 
 
-def _of_step(protocol: Protocol, step: Step) -> Iterator[Observation]:
+def _of_step(protocol: TitrationSettings, step: Step) -> Iterator[Observation]:
     words = {a.after_sights: a.text == NO for a in step.answers if a.topic is Topic.END_POINT}
     mended = step.answer(Topic.STIRRING)
     unstirred = mended.after_sights if mended and mended.text == CONTINUE else 0

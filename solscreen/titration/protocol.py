@@ -28,7 +28,7 @@ class RecordedStep(Frozen):
     hold_s: float
 
 
-class Protocol(Frozen):
+class TitrationSettings(Frozen):
     vial: VialName | None = None
     """It gives the defaults that depend on a vial's size."""
     capacity_ml: float = Field(20.0, gt=0, le=1000)

@@ -1,10 +1,10 @@
 """The solubilities that a mass in a vial can bracket."""
 
 from solscreen.titration import units
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 
 
-def measurable_mg_ml(protocol: Protocol, mass_mg: float) -> tuple[float, float] | None:
+def measurable_mg_ml(protocol: TitrationSettings, mass_mg: float) -> tuple[float, float] | None:
     """From what clears in a full vial to what leaves solid in sight after the first dose.
 
     None where there is no such range, or the run is a replay.

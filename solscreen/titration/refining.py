@@ -4,7 +4,7 @@ from typing import Any
 
 from solscreen.titration.forecast import heaviest_mg, round_mass
 from solscreen.titration.goals import reaches
-from solscreen.titration.protocol import LONGEST_S, Protocol
+from solscreen.titration.protocol import LONGEST_S, TitrationSettings
 from solscreen.titration.result import Result
 
 PRECISION_PERCENT = 10.0
@@ -22,13 +22,13 @@ def is_within(result: Result, percent: float) -> bool:
     return low is not None and high is not None and high / low <= 1 + percent / 100 + 1e-9
 
 
-def open_threshold_mg_ml(protocol: Protocol, result: Result) -> float | None:
+def open_threshold_mg_ml(protocol: TitrationSettings, result: Result) -> float | None:
     """The run's threshold, if it was left undecided."""
     mg_ml = protocol.threshold_mg_ml
     return mg_ml if mg_ml and reaches(mg_ml, result.low_mg_ml, result.high_mg_ml) is None else None
 
 
-def better_mass_mg(protocol: Protocol, result: Result) -> float | None:
+def better_mass_mg(protocol: TitrationSettings, result: Result) -> float | None:
     """None where no mass that the vial and the camera allow would tell more."""
     low, high = result.low_mg_ml, result.high_mg_ml
     unseen_mg = protocol.faintest_solid_mg + 2 * protocol.weighing_error_mg
@@ -47,7 +47,7 @@ def better_mass_mg(protocol: Protocol, result: Result) -> float | None:
     return round_mass(min(most_mg, max(unseen_mg / _UNSEEN_SHARE, 4 * protocol.first_ml * high)))
 
 
-def refining_settings(protocol: Protocol, result: Result) -> dict[str, Any]:
+def refining_settings(protocol: TitrationSettings, result: Result) -> dict[str, Any]:
     """What changes from the earlier protocol. Longer waits earn a smaller allowance for lag."""
     longer = 3 if "still_dissolving" in result.flags else 2
     return {name: min(longer * getattr(protocol, name), LONGEST_S) for name in _WAITS} | {

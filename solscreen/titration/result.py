@@ -7,10 +7,10 @@ from typing import Literal
 
 from solscreen.titration import units
 from solscreen.titration.compound import Compound
-from solscreen.titration.evidence import Evidence, Outcome, weigh_all
+from solscreen.titration.evidence import Evidence, Outcome, step_outcomes
 from solscreen.titration.history import Step
 from solscreen.titration.observations import belief_of, is_timed
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import YES, Topic
 from solscreen.titration.residue import stuck_residue_start
 from solscreen.titration.verdict import State, solid_in
@@ -96,8 +96,8 @@ class EndPoint:
     """The most that may have gone by then."""
 
 
-def find_end_point(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) -> EndPoint:
-    evidence = weigh_all(protocol, steps)
+def find_end_point(protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step]) -> EndPoint:
+    evidence = step_outcomes(protocol, steps)
     seen, all_clear = _where(evidence, Outcome.SOLID), _where(evidence, Outcome.CLEAR)
     clear = [index for index in all_clear if not seen or index > seen[-1]]
     stuck = stuck_residue_start(steps, solid_in(protocol.capacity_ml, mass_mg))
@@ -129,7 +129,7 @@ def find_end_point(protocol: Protocol, mass_mg: float, steps: Sequence[Step]) ->
 
 
 def _too_little(
-    protocol: Protocol, mass_mg: float, steps: Sequence[Step], solid: Sequence[int]
+    protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step], solid: Sequence[int]
 ) -> tuple[int | None, float]:
     """The step that gives the high bound, and the percent of its solvent that may be to spare."""
     if not solid or protocol.recording:  # A recording cannot be asked to wait.
@@ -162,7 +162,7 @@ def why_no_high_bound(end: EndPoint, steps: Sequence[Step]) -> str | None:
 
 
 def bracket(
-    protocol: Protocol, end: EndPoint, mass_mg: float, solute: Compound, solvent: Compound
+    protocol: TitrationSettings, end: EndPoint, mass_mg: float, solute: Compound, solvent: Compound
 ) -> Result | None:
     """None where there is no evidence for either bound."""
     low_mg = protocol.low_mg(mass_mg)

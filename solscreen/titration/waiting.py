@@ -9,7 +9,7 @@ from solscreen.titration.dosing import FINE_GROWTH, fine_growth
 from solscreen.titration.evidence import SOLID_FRAMES, look_spacing_s, view_of
 from solscreen.titration.history import Step
 from solscreen.titration.observations import belief_of
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 
 _REACH, _NEAR = 1.1, 0.3
 """The end is near if the next dose, or this much more solvent, would bring it by that chance."""
@@ -22,7 +22,7 @@ _CURIOSITY = 3.5
 
 
 def longer_wait(
-    protocol: Protocol, mass_mg: float, steps: Sequence[Step], next_ml: float | None
+    protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step], next_ml: float | None
 ) -> Look | None:
     """None if it is time to go on to `next_ml`, which is None at a step that decides the run."""
     step = steps[-1]
@@ -55,7 +55,7 @@ def longer_wait(
     return None
 
 
-def _price_of_a_wait(protocol: Protocol, mass_mg: float) -> float:
+def _price_of_a_wait(protocol: TitrationSettings, mass_mg: float) -> float:
     """Whoever asks for finer steps than usual also has more patience for each."""
     usual = FINE_GROWTH - 1
     finer = min(1.0, (fine_growth(protocol, mass_mg) - 1) / usual)

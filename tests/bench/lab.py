@@ -19,11 +19,11 @@ from solscreen.bench.emulators.bench import EmulatedBench
 from solscreen.bench.simulator.vial import Sample
 from solscreen.cli.app import main
 from solscreen.cli.terminal import Terminal
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen_db import runs
 from solscreen_db.records import read_run
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings, execute
 from tests.support.gauge import GaugedVial
 
 TRUE_MG_ML = 28
@@ -81,11 +81,11 @@ class Lab:
         runs.create(self.store, run := self.plan(**request))
         return run.id
 
-    def go(self, run_id, answer=None, **surroundings):
+    def go(self, run_id, answer=None, **context):
         if answer:
             runs.answer(self.store, run_id, answer)
         with suppress(KeyboardInterrupt):
-            execute(self.store, run_id, Surroundings(**surroundings))
+            execute(self.store, run_id, RunContext(**context))
         return read_run(self.store, run_id)
 
     @property

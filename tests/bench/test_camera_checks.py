@@ -6,14 +6,14 @@ from solscreen.bench.simulator.rig import simulated_bench
 from solscreen.bench.simulator.vial import Sample, Vial
 from solscreen.rendering.contents import Contents
 from solscreen.rendering.render import render
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen.titration.questions import CONTINUE, STOP, Topic
 from solscreen.titration.verdict import State, Verdict, solid_of
 from solscreen.vision.backend import ModelInfo
 from solscreen_db import runs
 from solscreen_db.records import read_run
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings, execute
 from tests.titration.script import holds
 
 
@@ -27,7 +27,7 @@ class Titration:
         self.truth, self.overlooks_mg = 50 / clears_ml, 0.0
         self.box = render(self.vial.scene(), Contents(0, 0), 0).box
         bench = simulated_bench(self.vial, store.home.home / "vial.json", dosed=False)
-        monkeypatch.setattr("solscreen_flows.running.execute.open_bench", lambda *_: bench)
+        monkeypatch.setattr("solscreen.runs.execution.execute.open_bench", lambda *_: bench)
         request = TitrationRequest(solute="caffeine", solvent="water", step_percent=50)
         runs.create(store, run := plan_run(store.home, request))
         self.id = run.id
@@ -40,7 +40,7 @@ class Titration:
     def go(self, answer=None):
         if answer:
             runs.answer(self.store, self.id, answer)
-        execute(self.store, self.id, Surroundings(backend=self))
+        execute(self.store, self.id, RunContext(backend=self))
         return read_run(self.store, self.id)
 
 

@@ -10,8 +10,8 @@ from solscreen.bench.config import load_config, parse_config
 from solscreen.bench.config_edit import lent_bench
 from solscreen.bench.drivers.franka import FrankaArm
 from solscreen.errors import BadInput
-from solscreen_flows.benchwork import stopping
-from solscreen_flows.halt import Hold
+from solscreen.runs.halt import EmergencyStop
+from solscreen.runs.rigs import stopping
 from tests.bench.lab import PERSON
 
 BY_HAND = {"pump": PERSON, "hotplate": PERSON, "camera": PERSON}
@@ -74,7 +74,7 @@ def test_stop_works_with_a_faulty_configuration(make_lab, bench, home, good, bad
     bench("check", exit_code=2)
     stops = bench("stop", "--json")
     assert [s["device"] for s in stops if s["bench"] == "lab"] == ["pump", "heater", "stirrer"]
-    assert lab.safe and Hold(home, "lab").is_set
+    assert lab.safe and EmergencyStop(home, "lab").is_set
 
 
 @pytest.mark.parametrize("keys", [{"driver": "ne100"}, {"address": 7, "timeout_s": 0.02}])
@@ -97,7 +97,7 @@ def test_stop_holds_a_bench_in_use_even_if_the_file_is_gone(bench, store, home, 
     assert "NO OTHER BENCH COULD BE READ" in bench("stop", exit_code=2)
     with store.locks.bench("lab"):
         assert "NOT CONFIRMED" in bench("stop", exit_code=1)
-    assert Hold(home, "lab").is_set
+    assert EmergencyStop(home, "lab").is_set
 
 
 def test_stop_takes_every_bench_and_reset_takes_one(bench, home):

@@ -9,12 +9,12 @@ from solscreen.bench.simulator.vial import Sample, Vial
 from solscreen.cli.terminal import Terminal
 from solscreen.cli.weighing import with_weighed_mass
 from solscreen.errors import BadInput, SolscreenError
+from solscreen.runs.execution.preflight import check_ready
+from solscreen.runs.request import TitrationRequest
 from solscreen.vision.backend import ModelInfo
 from solscreen.vision.images import read_photo
 from solscreen.vision.surroundings import view_of
 from solscreen_db import runs
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.preflight import check_ready
 from tests.bench.lab import PERSON
 from tests.support.gauge import Gauge
 

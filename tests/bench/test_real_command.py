@@ -206,7 +206,7 @@ def test_emulate_serves_a_fresh_vial_to_each_run_and_leaves_no_trace(home):
     home.config_file.write_text(mine := "# Mine.\n[protocols.default]\nstep_percent = 50\n")
     gauged = (
         "from solscreen.cli.app import main; from tests.support.gauge import GaugedVial;"
-        "from solscreen_flows.benchwork import rehearsal; rehearsal.Vial = GaugedVial; main()"
+        "from solscreen.runs.upkeep import rehearsal; rehearsal.Vial = GaugedVial; main()"
     )
     with subprocess.Popen(
         [sys.executable, "-c", gauged, "bench", "emulate", *options],

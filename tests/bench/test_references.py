@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from solscreen.runs.review.rejudge import rejudge
 from solscreen_db import runs
-from solscreen_flows.review.rejudge import rejudge
 from tests.bench.lab import PERSON
 from tests.support import gauge
 from tests.support.comparing import make_gauge_compare

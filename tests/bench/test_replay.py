@@ -4,7 +4,7 @@ import pytest
 
 from solscreen.bench.replay import read_recording
 from solscreen.errors import BadInput
-from solscreen_flows import benches
+from solscreen.runs import benches
 from tests.support.recordings import write_recording
 from tests.support.videos import Clock, write_video
 

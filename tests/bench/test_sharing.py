@@ -6,9 +6,9 @@ import pytest
 import tomlkit
 from serial.tools.list_ports_common import ListPortInfo
 
+from solscreen.runs.rigs.sharing import joined_to, sharing_with, sole_use
 from solscreen.titration.questions import Topic
 from solscreen_db.locks import Busy
-from solscreen_flows.benchwork.sharing import joined_to, sharing_with, sole_use
 from tests.bench.lab import PERSON
 
 

@@ -7,17 +7,17 @@ import pytest
 import tomlkit
 from fastapi.testclient import TestClient
 
+from solscreen.runs.halt import EmergencyStop
+from solscreen.runs.rigs import stopping
 from solscreen.server.app import create_app
-from solscreen.server.hub import open_hub
-from solscreen_flows.benchwork import stopping
-from solscreen_flows.halt import Hold
+from solscreen.server.state import open_app_state
 from tests.web.site import AS_BROWSER, text_of, until
 
 
 @pytest.fixture
 def hub(store):
     """It starts before any bench is described."""
-    return open_hub(store, threading.Event())
+    return open_app_state(store, threading.Event())
 
 
 @pytest.fixture
@@ -75,14 +75,14 @@ def test_no_dose_follows_a_confirmed_stop_of_the_twin(lab, doors, bench, door):
 
     def await_stop():
         dosed.set()
-        until(lambda: Hold(lab.home, "twin").is_set, timeout_s=30)
+        until(lambda: EmergencyStop(lab.home, "twin").is_set, timeout_s=30)
 
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(after_first_dose, lab, await_stop)
         assert dosed.wait(60) and doors[door]("twin")
     run = running.result()
     assert (run.status, len(lab.bench.pump.deliveries), lab.safe) == ("interrupted", 1, True)
-    assert Hold(lab.home, "lab").is_set and lab.go(run.id).status == "interrupted"
+    assert EmergencyStop(lab.home, "lab").is_set and lab.go(run.id).status == "interrupted"
     assert bench("reset", "--json") == {"reset": ["lab", "twin"]}
 
 
@@ -117,7 +117,7 @@ def test_the_twins_stop_turns_off_what_a_killed_run_left_on(lab, bench):
 
 @pytest.mark.parametrize("options", [[], ["--bench", "phone"]])
 def test_the_command_holds_the_built_in_phone(bench, home, options):
-    assert "phone is held" in bench("stop", *options) and Hold(home, "phone").is_set
+    assert "phone is held" in bench("stop", *options) and EmergencyStop(home, "phone").is_set
     assert bench("reset", "--json") == {"reset": ["phone"]}
 
 

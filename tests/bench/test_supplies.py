@@ -8,8 +8,8 @@ import tomlkit
 from solscreen.bench.devices import DeviceError, supply_of
 from solscreen.bench.drivers.cavro import Cavro
 from solscreen.errors import BadInput
-from solscreen_flows.benchwork.supplies import shortages
-from solscreen_flows.running.preflight import check_ready
+from solscreen.runs.execution.preflight import check_ready
+from solscreen.runs.rigs.supplies import shortages
 from tests.bench.lab import PERSON
 from tests.drivers import serial_aids
 from tests.drivers.serial_aids import Stopped, raising
@@ -157,7 +157,7 @@ def test_a_campaign_hears_of_a_shortage_beforehand(make_lab, home):
     assert not list(shortages(home, [row] * 2))
     [text] = shortages(home, [row] * 3)
     assert "may take 59.3 mL of ethanol, and 50.0 mL" in text
-    with lab.store.locks.hold("emulator-lab", busy=""):  # `bench emulate` refills its pump.
+    with lab.store.locks.acquire("emulator-lab", busy=""):  # `bench emulate` refills its pump.
         assert not list(shortages(home, [row] * 3))
 
 

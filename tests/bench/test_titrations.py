@@ -5,9 +5,9 @@ import pytest
 from solscreen.bench.devices import DeviceError, ReflexStop
 from solscreen.bench.drivers.person import Person
 from solscreen.cli.describe import outcome
+from solscreen.runs.halt import EmergencyStop
 from solscreen.titration.questions import Topic
 from solscreen_db.journal import Journal
-from solscreen_flows.halt import Hold
 from tests.bench.lab import PERSON, TRUE_MG_ML
 from tests.support.fake_bench import Answering
 from tests.support.wall_clock import set_clock
@@ -59,7 +59,9 @@ def test_a_person_is_never_told_twice_to_add_one_dose(make_lab):
 
 def test_a_stop_while_the_pump_gets_ready_prevents_the_dose(make_lab, home):
     lab = make_lab().fill()
-    lab.bench.pump.on_command = lambda command: command == "CLD INF" and Hold(home, "lab").set()
+    lab.bench.pump.on_command = lambda command: (
+        command == "CLD INF" and EmergencyStop(home, "lab").set()
+    )
     assert lab.go(lab.create()).status == "interrupted"
     assert "RUN" not in lab.bench.pump.commands
 
@@ -118,7 +120,7 @@ def test_the_chemists_word_on_a_vial_that_has_gone_cold_is_not_taken(make_lab):
             if question.topic is Topic.DEVICE:
                 raise KeyboardInterrupt
 
-    run = lab.go(lab.create(temperature_c=30), attendant=Slow(lambda question: "no"))
+    run = lab.go(lab.create(temperature_c=30), operator=Slow(lambda question: "no"))
     assert heating_when_asked == [True, False]
     assert run.status == "interrupted"
     assert Journal(lab.store, run.id).history.steps[-1].answer(Topic.END_POINT) is None
@@ -128,7 +130,7 @@ def test_by_hand_a_frame_that_froze_between_steps_is_no_evidence(make_lab):
     lab = make_lab(hotplate=PERSON).fill()
     lab.bench.camera.mode = "frozen"
     person = Answering(lambda question: "stop" if question.topic is Topic.DEVICE else "")
-    run = lab.go(lab.create(), attendant=person)
+    run = lab.go(lab.create(), operator=person)
     assert "frozen" in person.asked[-1].text
     assert run.result is None
 

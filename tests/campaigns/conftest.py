@@ -5,7 +5,7 @@ import pytest
 from serial.urlhandler import protocol_socket
 
 from solscreen.bench import configured
-from solscreen_flows.campaigns import conductor
+from solscreen.campaigns import conductor
 from tests.campaigns.lab import Benches
 
 

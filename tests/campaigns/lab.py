@@ -10,13 +10,13 @@ from solscreen.bench.clock import VirtualClock
 from solscreen.bench.config import load_config
 from solscreen.bench.emulators.bench import EmulatedBench
 from solscreen.bench.simulator.vial import Sample
+from solscreen.campaigns import steering
+from solscreen.campaigns.conductor import Conductor, Onlooker
+from solscreen.campaigns.entries import Entry, Settings
+from solscreen.campaigns.planning import plan_campaign
+from solscreen.campaigns.records import read_campaign
+from solscreen.runs.execution.execute import execute
 from solscreen_db import campaigns
-from solscreen_db.campaign_records import read_campaign
-from solscreen_flows.campaigns import steering
-from solscreen_flows.campaigns.conductor import Conductor, Onlooker
-from solscreen_flows.campaigns.entries import Entry, Settings
-from solscreen_flows.campaigns.planning import plan_campaign
-from solscreen_flows.running.execute import execute
 from tests.support.gauge import GaugedVial
 
 TRUE_MG_ML = 28
@@ -32,8 +32,8 @@ def create(store, *rows, **settings):
     return steering.create(store, plan(store.home, *rows, **settings))
 
 
-def titrate(store, run, surroundings):
-    execute(store, run.id, surroundings)
+def titrate(store, run, context):
+    execute(store, run.id, context)
 
 
 def conduct(store, campaign_id, onlooker=None, titrate=titrate):

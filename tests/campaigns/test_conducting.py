@@ -4,19 +4,19 @@ from collections import Counter
 import pytest
 from sqlalchemy import func, select
 
+from solscreen.campaigns import steering
+from solscreen.campaigns.records import read_campaign
+from solscreen.campaigns.schedule import Scheduler
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
+from solscreen.runs import control
+from solscreen.runs.halt import EmergencyStop, worker_gone
 from solscreen.titration.status import Status
 from solscreen_db import backup, campaigns, runs
-from solscreen_db.campaign_records import read_campaign
 from solscreen_db.locks import Busy
 from solscreen_db.records import read_run
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
-from solscreen_flows import control
-from solscreen_flows.campaigns import steering
-from solscreen_flows.campaigns.schedule import Scheduler
-from solscreen_flows.halt import Hold, worker_gone
 from tests.campaigns.lab import TRUE_MG_ML, Loader, conduct, create, statuses, titrate
 from tests.support.postgres import new_database
 
@@ -71,10 +71,10 @@ def test_a_wide_result_gets_one_fresh_vial(store):
 
 
 def test_one_failed_sample_does_not_stop_the_rest(store):
-    def fail_the_first(store, run, surroundings):
+    def fail_the_first(store, run, context):
         if stored_runs(store) == 1:
             return runs.end(store, run, Status.FAILED, "The volume is unknown.")
-        return titrate(store, run, surroundings)
+        return titrate(store, run, context)
 
     campaign = conduct(store, create(store, {}, {}, **COARSE), titrate=fail_the_first)
     assert (campaign.status, statuses(campaign)) == ("completed", ["failed", "completed"])
@@ -93,7 +93,7 @@ def test_a_broken_bench_stops_after_three_and_goes_on_when_resumed(store):
 
 
 def test_a_held_bench_takes_no_row(store):
-    Hold(store.home, "simulator").set()
+    EmergencyStop(store.home, "simulator").set()
     campaign = conduct(store, create(store, {}, {}))
     assert (campaign.status, stored_runs(store)) == ("interrupted", 0)
     assert "emergency stop" in campaign.hindrances["simulator"]
@@ -104,11 +104,11 @@ def test_benches_work_side_by_side_on_weighed_masses(store, benches):
     benches.add("right", pump="cavro")
     together, met = threading.Barrier(2, timeout=60), set()
 
-    def meeting(store, run, surroundings):
+    def meeting(store, run, context):
         if run.bench not in met:
             met.add(run.bench)
             together.wait()
-        titrate(store, run, surroundings)
+        titrate(store, run, context)
 
     campaign_id = create(store, {}, {}, {"bench": "right", "temperature_c": 30})
     campaign = conduct(store, campaign_id, loader := Loader(benches, campaign_id), meeting)
@@ -177,16 +177,16 @@ def test_a_stopped_bench_keeps_its_vial_and_the_other_takes_the_rest(store, benc
     benches.add("left")
     benches.add("right")
 
-    def stop_left(store, run, surroundings):
+    def stop_left(store, run, context):
         if run.bench == "left":
-            Hold(store.home, "left").set()
-        titrate(store, run, surroundings)
+            EmergencyStop(store.home, "left").set()
+        titrate(store, run, context)
 
     campaign_id = create(store, {"replicates": 3})
     campaign = conduct(store, campaign_id, Loader(benches, campaign_id), stop_left)
     assert statuses(campaign) == ["interrupted", "completed", "completed"]
     assert list(campaign.hindrances) == ["left"] and benches["left"].pump.delivered_ml == 0
-    Hold(store.home, "left").reset()
+    EmergencyStop(store.home, "left").reset()
     assert conduct(store, campaign_id).status == "completed" and stored_runs(store) == 3
 
 
@@ -224,10 +224,10 @@ def test_ctrl_c_leaves_every_bench_safe_and_resuming_repeats_no_dose(store, benc
 def test_cancelling_ends_the_run_under_way_and_keeps_the_finished(store):
     campaign_id = create(store, {"replicates": 3, "solvent": "water"}, refine=True, **COARSE)
 
-    def cancel_the_second(store, run, surroundings):
+    def cancel_the_second(store, run, context):
         if stored_runs(store) == 2:
             steering.cancel(store, campaign_id)
-        titrate(store, run, surroundings)
+        titrate(store, run, context)
 
     campaign = conduct(store, campaign_id, titrate=cancel_the_second)
     assert campaign.status == "cancelled"
@@ -235,10 +235,10 @@ def test_cancelling_ends_the_run_under_way_and_keeps_the_finished(store):
 
 
 def test_a_cancelled_run_is_not_pooled(store):
-    def cancel_at_the_end(store, run, surroundings):
+    def cancel_at_the_end(store, run, context):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(runs, "end", lambda *_: None)
-            titrate(store, run, surroundings)
+            titrate(store, run, context)
             runs.change(store, run.id, status=Status.RUNNING)
         control.cancel(store, run.id)
 

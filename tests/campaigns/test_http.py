@@ -5,10 +5,10 @@ import re
 
 import pytest
 
+from solscreen.campaigns.conductor import Conductor, Onlooker
+from solscreen.campaigns.records import list_campaigns, read_campaign
 from solscreen.client import Refused, Solscreen
 from solscreen_db import jobs
-from solscreen_db.campaign_records import list_campaigns, read_campaign
-from solscreen_flows.campaigns.conductor import Conductor, Onlooker
 from tests.campaigns.lab import conduct, create, statuses
 from tests.web.site import Site, text_of
 

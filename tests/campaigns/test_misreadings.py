@@ -5,8 +5,8 @@ import json
 import pytest
 from openpyxl import Workbook
 
+from solscreen.campaigns.sheet import read_sheet
 from solscreen.errors import BadInput
-from solscreen_flows.campaigns.sheet import read_sheet
 
 HEADER, ROW = "Solute,Solvent,Mass (mg)", "A-1,water,50"
 

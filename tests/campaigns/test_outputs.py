@@ -8,9 +8,9 @@ import pytest
 from openpyxl import load_workbook
 
 from solscreen.bench.simulator.vial import Vial
+from solscreen.campaigns import steering
 from solscreen.home import Home
 from solscreen_db.store import Store
-from solscreen_flows.campaigns import steering
 from tests.campaigns.lab import conduct, create
 from tests.support.gauge import GaugedVial
 

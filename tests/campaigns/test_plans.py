@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from solscreen.campaigns.dry_run import estimates, needs_of
 from solscreen.errors import BadInput
-from solscreen_flows.campaigns.dry_run import estimates, needs_of
 from tests.campaigns.lab import plan
 from tests.support.command import ROOT
 

@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
+from solscreen.campaigns.records import list_campaigns, read_campaign
 from solscreen.client import Solscreen
-from solscreen_db.campaign_records import list_campaigns, read_campaign
 from tests.campaigns.lab import statuses
 from tests.server.lab import Lab, Rig, until
 from tests.support.command import environment

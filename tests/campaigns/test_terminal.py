@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from solscreen.campaigns.records import list_campaigns, read_campaign
 from solscreen.cli.terminal import Terminal
-from solscreen_db.campaign_records import list_campaigns, read_campaign
 from solscreen_db.records import read_run
 from tests.campaigns.lab import statuses
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from solscreen.compounds import identify, identify_solvent, same_compound
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen_db.records import read_run
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
 from tests.support.stored_runs import BENCH, stored_run
 
 

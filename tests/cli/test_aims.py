@@ -8,10 +8,10 @@ from typer.testing import CliRunner
 from solscreen.cli.app import app
 from solscreen.cli.describe import outcome
 from solscreen.errors import BadInput
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.planning.refinement import refinement_of
+from solscreen.runs.request import TitrationRequest
 from solscreen_db.records import read_run
-from solscreen_flows.plan import plan_run
-from solscreen_flows.refinement import refinement_of
-from solscreen_flows.request import TitrationRequest
 from tests.support.stored_runs import BENCH, replayed_run, stored_run
 
 PAIR = ["--solute", "caffeine", "--solvent", "water"]

@@ -9,10 +9,10 @@ from typer.testing import CliRunner
 
 from solscreen.cli.app import app
 from solscreen.errors import BadInput
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen_db import runs
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings, execute
 from tests.support.recordings import write_recording
 
 
@@ -30,7 +30,7 @@ def replay(store, tmp_path):
         run = plan_run(store.home, request)
         runs.create(store, run)
         if start:
-            execute(store, run.id, Surroundings())
+            execute(store, run.id, RunContext())
         return run.id
 
     return run

@@ -4,10 +4,10 @@ import pytest
 from PIL import Image
 from sqlalchemy import select, update
 
+from solscreen.runs.review.stored_examples import all_runs, named_runs, stored_examples
 from solscreen.titration.verdict import State
 from solscreen_db import frames, runs, tables
 from solscreen_db.corrections import step_frames
-from solscreen_flows.review.stored_examples import all_runs, named_runs, stored_examples
 from tests.support.fake_bench import FakeRig
 from tests.support.gauge import Gauge
 from tests.support.labelled import Cli, grey_photo
@@ -24,7 +24,7 @@ def simulated(store, monkeypatch):
     """It clears at the third step, after some stirring."""
     rig = FakeRig(solubility_mg_ml=22.4)
     with monkeypatch.context() as patch:
-        patch.setattr("solscreen_flows.running.execute.open_bench", lambda *_: rig.bench())
+        patch.setattr("solscreen.runs.execution.execute.open_bench", lambda *_: rig.bench())
         return stored_run(store, step_percent=50)
 
 

@@ -7,10 +7,10 @@ import pytest
 from solscreen.cli.terminal import Terminal
 from solscreen.cli.weighing import with_weighed_mass
 from solscreen.errors import BadInput
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.planning.refinement import refinement_of
+from solscreen.runs.request import TitrationRequest
 from solscreen_db import runs
-from solscreen_flows.plan import plan_run
-from solscreen_flows.refinement import refinement_of
-from solscreen_flows.request import TitrationRequest
 from tests.bench.lab import at_keyboard, make_lab  # noqa: F401
 
 PAIR = {"solute": "caffeine", "solvent": "water"}

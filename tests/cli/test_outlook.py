@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from solscreen.titration.forecast import forecast, solvent_limit_ml
-from solscreen.titration.history import Answer
+from solscreen.titration.history import OperatorReply
 from solscreen.titration.questions import CONTINUE, NO, Question, Topic
 from solscreen.titration.verdict import solid_of
 from tests.support.stored_runs import BENCH
@@ -28,7 +28,9 @@ def played(eye, mass_mg, chosen):
     script = Script(eye, mass_mg, **{"policy": "adaptive"} | chosen)
     while isinstance(question := script.run(), Question):
         text = NO if question.topic is Topic.END_POINT else CONTINUE
-        script.steps[-1].answers.append(Answer(question.topic, text, len(script.steps[-1].sights)))
+        script.steps[-1].answers.append(
+            OperatorReply(question.topic, text, len(script.steps[-1].sights))
+        )
     return script
 
 

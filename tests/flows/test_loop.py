@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 from sqlalchemy import text
 
 from solscreen.bench.devices import DeviceError
+from solscreen.runs import control
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen.titration.questions import CONTINUE, UNKNOWN, Topic
 from solscreen.titration.status import FINAL
 from solscreen.titration.verdict import State, Verdict
 from solscreen_db import runs
 from solscreen_db.records import read_run
-from solscreen_flows import control
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings, execute
 from tests.support.fake_bench import Answering, FakeRig
 from tests.support.gauge import Gauge, gauge_photo
 
@@ -30,16 +30,16 @@ class Titration:
     def __init__(self, store, monkeypatch, **request):
         self.store, self.rig = store, FakeRig()
         monkeypatch.setattr(
-            "solscreen_flows.running.execute.open_bench", lambda *_: self.rig.bench()
+            "solscreen.runs.execution.execute.open_bench", lambda *_: self.rig.bench()
         )
         asked = {"solute": "caffeine", "solvent": "water", "backend": "gauge", "step_percent": 50}
         run = plan_run(store.home, TitrationRequest(**asked | request))
         runs.create(store, run)
         self.id = run.id
 
-    def go(self, **surroundings):
+    def go(self, **context):
         with suppress(KeyboardInterrupt):
-            execute(self.store, self.id, Surroundings(**surroundings))
+            execute(self.store, self.id, RunContext(**context))
         return read_run(self.store, self.id)
 
     def fail_once(self, at, error, skip=0):
@@ -117,7 +117,7 @@ def test_an_unknown_volume_ends_the_run_with_the_earlier_bounds(titration):
     titration.rig.can_tell = False
     titration.fail_once("mid dose", DeviceError("lost power"), skip=2)
     titration.go()
-    run = titration.go(attendant=Answering(lambda question: UNKNOWN))
+    run = titration.go(operator=Answering(lambda question: UNKNOWN))
     assert (run.status, run.result.kind, volumes(run)) == ("failed", "below", [1, 1.5])
     assert len(titration.rig.deliveries) == 3
 
@@ -217,7 +217,7 @@ def test_no_verdicts_and_faults_overfill_dose_twice_or_cross_the_bounds(
 
     rig.at, eye = fail, Fickle(states)
     for _ in range(len(faults) + 1):
-        run = titration.go(attendant=Answering(weigh_the_vial), backend=eye)
+        run = titration.go(operator=Answering(weigh_the_vial), backend=eye)
         assert not (rig.heating or rig.stirring)
     assert run.status in FINAL
     assert rig.vial.liquid_ml + mass_mg / 1000 <= 20

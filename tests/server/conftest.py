@@ -4,7 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from solscreen.server.app import create_app
-from solscreen.server.hub import open_hub
+from solscreen.server.state import open_app_state
 from tests.server.lab import Lab, Receiver, Rig
 from tests.support.recordings import write_recording
 
@@ -29,7 +29,7 @@ camera = { driver = "person" }
 def hub(store):
     store.home.config_file.write_text(CONFIG)
     write_recording(store.home.home / "recordings" / "a", [20, 10, 0, 0])
-    hub = open_hub(store, threading.Event())
+    hub = open_app_state(store, threading.Event())
     hub.ready.set()
     return hub
 

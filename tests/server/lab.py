@@ -19,7 +19,7 @@ from solscreen.bench.configured import configured_bench
 from solscreen.bench.emulators.bench import EmulatedBench
 from solscreen.bench.simulator.vial import Sample
 from solscreen.home import Home
-from solscreen_flows.serving.credentials import load_credentials
+from solscreen.server.credentials import load_credentials
 from tests.support.command import COMMAND, ROOT, environment
 from tests.support.gauge import GaugedVial
 from tests.support.recordings import write_recording

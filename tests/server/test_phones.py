@@ -1,8 +1,8 @@
 import httpx
 import pytest
 
+from solscreen.server.pairing import Pairings
 from solscreen_db.store import Store
-from solscreen_flows.serving.pairing import Pairings
 from tests.server.lab import until
 from tests.web.site import Chemist
 

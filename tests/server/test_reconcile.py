@@ -8,11 +8,11 @@ from uuid import UUID
 
 import pytest
 
+from solscreen.runs.halt import EmergencyStop
 from solscreen.titration.questions import Question, Topic
 from solscreen_db import jobs, runs
 from solscreen_db.journal import Journal
 from solscreen_db.records import read_run
-from solscreen_flows.halt import Hold
 from solscreen_flows.prefect_setup import configure_prefect
 from tests.server.lab import REPLAYED
 from tests.support.wall_clock import set_clock
@@ -26,7 +26,7 @@ class Queue:
             configure_prefect(store.home)
             from prefect.client.orchestration import SyncPrefectClient
 
-            from solscreen_flows.serving.reconcile import Reconciler
+            from solscreen_flows.reconcile import Reconciler
 
         self.lab, self.hook, self.store, self.pool = lab, hook, store, secrets.token_hex(4)
         url, password = lab.joining.values()
@@ -116,7 +116,7 @@ def test_a_run_that_keeps_crashing_is_left_to_an_operator(queue, at_the_start):
 
 
 def test_a_run_that_died_in_an_emergency_stop_does_not_resume_unasked(queue):
-    run_id, hold = queue.add(), Hold(queue.store.home, "replay")
+    run_id, hold = queue.add(), EmergencyStop(queue.store.home, "replay")
     hold.set()
     queue.crash(run_id)
     hold.reset()

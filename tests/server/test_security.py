@@ -8,15 +8,15 @@ from fastapi.testclient import TestClient
 from PIL import ExifTags, Image
 
 from solscreen.bench.config import load_config
+from solscreen.bench.server_settings import server_settings
 from solscreen.errors import BadInput
 from solscreen.home import Home
 from solscreen.server import madsci
 from solscreen.server.app import PAGES
+from solscreen.server.credentials import load_credentials
 from solscreen.server.guard import JSON_LIMIT
 from solscreen_db import frames
 from solscreen_db.announcement import preview_path
-from solscreen_flows.serving.credentials import load_credentials
-from solscreen_flows.serving.server_settings import server_settings
 from tests.support.command import solscreen
 
 

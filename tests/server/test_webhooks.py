@@ -5,7 +5,7 @@ import pytest
 
 from solscreen.server import webhooks
 from solscreen.server.errors import Refusal
-from solscreen.server.hub import open_hub
+from solscreen.server.state import open_app_state
 from solscreen_db.tables import now
 from tests.server.lab import REPLAYED, example
 
@@ -20,7 +20,7 @@ def run_id(hook, receiver):
 def deliver(store, monkeypatch, hours_later):
     """By a server that has just started."""
     monkeypatch.setattr(webhooks, "now", lambda: START + timedelta(hours=hours_later))
-    webhooks.deliver_due(open_hub(store, threading.Event()))
+    webhooks.deliver_due(open_app_state(store, threading.Event()))
 
 
 def test_it_is_signed_retried_and_not_redirected(hook, hub, store, receiver, run_id, monkeypatch):

@@ -11,15 +11,15 @@ from sqlalchemy import MetaData, func, select, text
 
 from solscreen.bench.config import load_config
 from solscreen.bench.simulator.vial import Vial
+from solscreen.campaigns.records import read_campaign, with_runs
+from solscreen.runs.execution.execute import RunContext, execute
 from solscreen.vision.judging import judge_image
 from solscreen.vision.registry import load_backend
 from solscreen_db import runs, schema
-from solscreen_db.campaign_records import read_campaign, with_runs
 from solscreen_db.corrections import stored_frames
 from solscreen_db.export import csv_rows
 from solscreen_db.frame_records import image_file, read_frames
 from solscreen_db.records import list_runs, read_run
-from solscreen_flows.running.execute import Surroundings, execute
 from tests.support.command import ROOT
 from tests.support.gauge import Gauge, GaugedVial
 
@@ -128,7 +128,7 @@ def test_a_half_done_run_resumes_and_its_dose_in_doubt_is_not_repeated(
 ):
     monkeypatch.setattr(Vial, "photograph", GaugedVial.photograph)
     then = recorded["runs"]["interrupted"]
-    execute(store, then["id"], Surroundings(backend=Gauge()))
+    execute(store, then["id"], RunContext(backend=Gauge()))
     run = read_run(store, then["id"])
     assert run.status == "completed", run.message
     assert [(step.volume_ml, step.state) for step in run.steps] == [
@@ -143,7 +143,7 @@ def test_a_half_done_run_resumes_and_its_dose_in_doubt_is_not_repeated(
 def test_a_run_that_waited_for_a_person_takes_its_answer(recorded, store):
     then = recorded["runs"]["waiting"]
     runs.answer(store, then["id"], "1.05", number=then["question"]["number"])
-    execute(store, then["id"], Surroundings(backend=Gauge()))
+    execute(store, then["id"], RunContext(backend=Gauge()))
     run = read_run(store, then["id"])
     assert (run.status, [step.volume_ml for step in run.steps]) == ("waiting", [1.05]), run.message
 

@@ -1,14 +1,13 @@
 import pytest
 
+from solscreen.runs import control, queueing
+from solscreen.runs.halt import EmergencyStop
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
+from solscreen.runs.turn import is_due
 from solscreen_db import jobs, runs
 from solscreen_db.serving_tables import Job
 from solscreen_db.tables import now
-from solscreen_flows import control
-from solscreen_flows.halt import Hold
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.serving import queueing
-from solscreen_flows.serving.turn import is_due
 from tests.support.stored_runs import BENCH
 
 
@@ -30,7 +29,7 @@ def test_a_bench_takes_its_queue_in_order_and_not_while_it_is_held(store):
     assert (due(store), due(store, "simulator")) == ([first], [other])
     control.cancel(store, first)
     assert due(store) == [second]
-    Hold(store.home, "lab").set()
+    EmergencyStop(store.home, "lab").set()
     assert (due(store), due(store, "simulator")) == ([], [other])
 
 

@@ -7,11 +7,11 @@ import pytest
 from sqlalchemy import event
 
 from solscreen.errors import BadInput
+from solscreen.runs.halt import Cancelled, EmergencyStop, RunInterrupted, StopCheck
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen_db import bench_use, jobs, runs
 from solscreen_db.records import list_runs, read_run
-from solscreen_flows.halt import Cancelled, Held, Hold, Watch
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
 from tests.support.stored_runs import BENCH
 
 only_sqlite = pytest.mark.parametrize("home", ["sqlite"], indirect=True)
@@ -78,14 +78,14 @@ def test_no_page_run_or_queue_reads_every_run(store, add, sent):
 def test_a_long_wait_spares_the_database_but_sees_the_hold_at_once(store, add, sent, monkeypatch):
     run, seconds = add(), 0.0
     monkeypatch.setattr("time.monotonic", lambda: seconds)
-    watch, hold = Watch(store, run), Hold(store.home, "lab")
-    with watch.at_ease():
+    watch, hold = StopCheck(store, run), EmergencyStop(store.home, "lab")
+    with watch.throttled():
         watch()
         runs.change(store, run.id, cancel_requested=True)
         sent.clear()
         watch()
         hold.set()
-        with pytest.raises(Held):
+        with pytest.raises(RunInterrupted):
             watch()
         assert not sent
         hold.reset()

@@ -6,16 +6,16 @@ import tomlkit
 from sqlalchemy.exc import IntegrityError
 
 from solscreen.home import Home
+from solscreen.runs.halt import EmergencyStop, RunInterrupted, StopCheck
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
+from solscreen.runs.rigs import holding, remote_stop_listener
+from solscreen.runs.rigs.stopping import stop_benches
 from solscreen_db import bench_links, runs
 from solscreen_db.bench_links import Request
 from solscreen_db.journal import Journal
 from solscreen_db.locks import Busy
 from solscreen_db.records import read_run
-from solscreen_flows.benchwork.stopping import stop_benches
-from solscreen_flows.halt import Held, Hold, Watch
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.serving import holding, steward
 from tests.support.postgres import cut_connections
 from tests.support.stored_runs import BENCH
 
@@ -63,12 +63,12 @@ def test_a_killed_run_shows_as_interrupted(run, elsewhere):
 @only_postgresql
 def test_a_lost_connection_stops_the_run_and_no_dose_is_given_twice(store, elsewhere, run):
     with store.locks.run(run.id):
-        watch, stale = Watch(store, run), Journal(store, run.id)
+        watch, stale = StopCheck(store, run), Journal(store, run.id)
         watch()
         cut_connections(store.home.database_url)
         with elsewhere.locks.run(run.id):
             Journal(elsewhere, run.id).intend_dose(1.0, 0.0, "")
-            with pytest.raises(Held, match="lost its connection"):
+            with pytest.raises(RunInterrupted, match="lost its connection"):
                 watch()
             with pytest.raises(IntegrityError):
                 stale.intend_dose(1.0, 0.0, "")
@@ -76,12 +76,12 @@ def test_a_lost_connection_stops_the_run_and_no_dose_is_given_twice(store, elsew
 
 @only_postgresql
 def test_a_lost_lock_is_taken_again_unless_another_has_it(store, elsewhere):
-    with store.locks.hold("worker-a", busy="taken"):
+    with store.locks.acquire("worker-a", busy="taken"):
         cut_connections(store.home.database_url)
         store.locks.renew("worker-a")
         assert elsewhere.locks.is_held("worker-a")
         cut_connections(store.home.database_url)
-        with elsewhere.locks.hold("worker-a", busy=""), pytest.raises(Busy, match="taken"):
+        with elsewhere.locks.acquire("worker-a", busy=""), pytest.raises(Busy, match="taken"):
             store.locks.renew("worker-a", wait_s=0)
 
 
@@ -90,22 +90,22 @@ def test_a_stop_from_another_computer_reaches_a_run_with_no_worker(store, elsewh
     elsewhere.home.config_file.write_text(f'[server]\nremote_benches = ["lab"]\n{BENCH}')
     [stop] = stop_benches(elsewhere.home, "lab")["lab"]
     assert not stop.confirmed and holding.is_held(elsewhere, "lab")
-    with pytest.raises(Held, match="emergency stop"):
-        Watch(store, run)()
-    assert Hold(store.home, "lab").is_set
+    with pytest.raises(RunInterrupted, match="emergency stop"):
+        StopCheck(store, run)()
+    assert EmergencyStop(store.home, "lab").is_set
 
-    steward.attend(store, "lab")
+    remote_stop_listener.attend(store, "lab")
     assert bench_links.read(store, "lab").report[0]["device"] == "pump"
     bench_links.ask(elsewhere, "lab", Request.RESET)
-    steward.attend(store, "lab")
-    assert not holding.is_held(elsewhere, "lab") and not Hold(store.home, "lab").is_set
+    remote_stop_listener.attend(store, "lab")
+    assert not holding.is_held(elsewhere, "lab") and not EmergencyStop(store.home, "lab").is_set
 
 
 @pytest.mark.parametrize("home", ["sqlite"], indirect=True)
 def test_a_stop_at_the_bench_needs_no_database(home, run):
     cut_off = Home(database_url="not a database")
     stops = stop_benches(cut_off, "lab")["lab"]
-    assert all(stop.confirmed for stop in stops) and Hold(home, "lab").is_set
+    assert all(stop.confirmed for stop in stops) and EmergencyStop(home, "lab").is_set
 
 
 def on_one_plate(port, *remote):
@@ -120,11 +120,11 @@ def test_a_stop_from_another_computer_holds_the_benches_that_share(store, elsewh
     store.home.config_file.write_text(on_one_plate("no-such-port"))
     elsewhere.home.config_file.write_text(on_one_plate("no-such-port", "lab", "twin"))
     holding.stop(elsewhere, "twin")
-    with pytest.raises(Held, match="emergency stop"):
-        Watch(store, run)()  # Even though twin has no worker.
-    Hold(store.home, "lab").reset()
+    with pytest.raises(RunInterrupted, match="emergency stop"):
+        StopCheck(store, run)()  # Even though twin has no worker.
+    EmergencyStop(store.home, "lab").reset()
 
-    steward.attend(store, "twin")
+    remote_stop_listener.attend(store, "twin")
     assert "heater of lab" in [each["device"] for each in bench_links.read(store, "twin").report]
-    steward.attend(store, "lab")
+    remote_stop_listener.attend(store, "lab")
     assert holding.is_held(elsewhere, "lab")

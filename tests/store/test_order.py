@@ -4,14 +4,14 @@ from itertools import count
 
 import pytest
 
+from solscreen.campaigns import steering
+from solscreen.campaigns.records import list_campaigns
+from solscreen.server.credentials import load_credentials
+from solscreen.server.pairing import Pairings
 from solscreen_db import campaigns, jobs, runs
-from solscreen_db.campaign_records import list_campaigns
 from solscreen_db.campaign_tables import Campaign, CampaignRow
 from solscreen_db.records import list_runs
 from solscreen_db.tables import now
-from solscreen_flows.campaigns import steering
-from solscreen_flows.serving.credentials import load_credentials
-from solscreen_flows.serving.pairing import Pairings
 from tests.store.test_jobs import add, due
 from tests.support.wall_clock import set_clock
 

@@ -3,7 +3,7 @@
 from solscreen.bench.bench import Bench
 from solscreen.bench.devices import Stroke
 from solscreen.bench.simulator.vial import Sample
-from solscreen_flows.attendant import Attendant
+from solscreen.runs.operator_ui import OperatorUI
 from tests.support.gauge import GaugedVial
 
 
@@ -85,7 +85,7 @@ class FakeRig:
         pass
 
 
-class Answering(Attendant):
+class Answering(OperatorUI):
     """An operator who answers with `answer(question)`."""
 
     at_hand = True

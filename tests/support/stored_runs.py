@@ -1,9 +1,9 @@
 """Finished runs in the store, judged by the gauge backend."""
 
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen_db import runs
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings, execute
 from tests.support.recordings import write_recording
 
 
@@ -11,7 +11,7 @@ def stored_run(store, **request):
     asked = {"solute": "caffeine", "solvent": "water", "mass_mg": 50, "backend": "gauge"}
     run = plan_run(store.home, TitrationRequest(**asked | request))
     runs.create(store, run)
-    execute(store, run.id, Surroundings())
+    execute(store, run.id, RunContext())
     return run.id
 
 

@@ -7,8 +7,8 @@ from solscreen.bench.simulator.vial import Vial
 from solscreen.titration.actions import Dose, Look
 from solscreen.titration.compound import Compound
 from solscreen.titration.decide import next_action
-from solscreen.titration.history import Answer, History, Sight
-from solscreen.titration.protocol import Protocol, RecordedStep
+from solscreen.titration.history import History, Observation, OperatorReply
+from solscreen.titration.protocol import RecordedStep, TitrationSettings
 from solscreen.titration.questions import NO, YES, Topic
 from solscreen.titration.result import bracket, find_end_point
 from solscreen.titration.verdict import State, solid_of
@@ -40,7 +40,7 @@ class Script:
     def __init__(self, eye, mass_mg=50.0, **settings):
         self.eye = eye
         self.mass_mg = mass_mg
-        self.protocol = Protocol(**{"policy": "geometric"} | settings)
+        self.protocol = TitrationSettings(**{"policy": "geometric"} | settings)
         self.history = History()
         self.steps = self.history.steps
         self.on_dose = self.on_stir = lambda amount: None
@@ -56,14 +56,14 @@ class Script:
                 self.on_stir(action.stir_s)
                 step = self.steps[-1]
                 state, *rest = self.eye(step)
-                step.sights.append(Sight(state, step.stirred_s + action.stir_s, *rest))
+                step.sights.append(Observation(state, step.stirred_s + action.stir_s, *rest))
             else:
                 return action
 
     def run_with_chemist(self, is_clear):
         while getattr(action := self.run(), "topic", None) is Topic.END_POINT:
             word, step = YES if is_clear() else NO, self.steps[-1]
-            step.answers.append(Answer(Topic.END_POINT, word, len(step.sights)))
+            step.answers.append(OperatorReply(Topic.END_POINT, word, len(step.sights)))
         return action
 
     def end_point(self):

@@ -6,7 +6,7 @@ from solscreen.bench.simulator.vial import Sample
 from solscreen.titration.actions import Finish
 from solscreen.titration.forecast import forecast, suggested_mass_mg
 from solscreen.titration.goals import deciding_volumes_ml, reaches
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.refining import better_mass_mg, is_within, refining_settings
 from solscreen.titration.result import why_no_high_bound
 from solscreen.titration.verdict import State, solid_of
@@ -18,9 +18,9 @@ def adaptive(sample, **settings):
 
 
 def test_it_is_the_default_unless_a_step_is_named():
-    assert Protocol().policy == "adaptive"
-    assert Protocol(step_percent=20).policy == "geometric"
-    assert Protocol(step_percent=20, policy="adaptive").policy == "adaptive"
+    assert TitrationSettings().policy == "adaptive"
+    assert TitrationSettings(step_percent=20).policy == "geometric"
+    assert TitrationSettings(step_percent=20, policy="adaptive").policy == "adaptive"
 
 
 @pytest.mark.parametrize("clear_ml", [4.3, 9.1, 17.0])
@@ -168,7 +168,7 @@ def test_the_usp_class_takes_only_the_volumes_that_decide_it(truth, term):
 
 @pytest.mark.parametrize("mg_ml", [0.3, 4, 60, 700])
 def test_a_suggested_mass_clears_well_inside_the_vial(mg_ml):
-    assert 2 < suggested_mass_mg(Protocol(), mg_ml) / mg_ml <= 10
+    assert 2 < suggested_mass_mg(TitrationSettings(), mg_ml) / mg_ml <= 10
 
 
 def test_the_forecast_is_near_what_a_quick_solid_takes():

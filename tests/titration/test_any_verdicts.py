@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from solscreen.titration.actions import Finish
-from solscreen.titration.history import Answer
+from solscreen.titration.history import OperatorReply
 from solscreen.titration.verdict import State
 from tests.titration.script import CLEAR, UNSURE, UNUSABLE, Script, solid
 
@@ -37,7 +37,7 @@ def test_no_verdicts_overfill_or_cross_the_bounds(seen, mass_mg, aim, **protocol
         if isinstance(action := script.run(), Finish):
             break
         step = script.steps[-1]
-        step.answers.append(Answer(action.topic, action.choices[0], len(step.sights)))
+        step.answers.append(OperatorReply(action.topic, action.choices[0], len(step.sights)))
 
     assert script.history.volume_ml * 1.01 + mass_mg / 1000 <= protocol["capacity_ml"] + 1e-6
     assert all(step.sights[-1].state is not State.UNUSABLE for step in script.steps[:-1])

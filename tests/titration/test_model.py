@@ -13,8 +13,8 @@ from solscreen.titration import budget, model
 from solscreen.titration.actions import Finish
 from solscreen.titration.decide import next_action
 from solscreen.titration.forecast import time_left_s
-from solscreen.titration.history import Answer, History, Sight, Step
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.history import History, Observation, OperatorReply, Step
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import NO, Topic
 from solscreen.titration.result import find_end_point, why_no_high_bound
 from solscreen.titration.verdict import State, solid_of
@@ -93,18 +93,22 @@ def test_the_time_left_is_roughly_what_the_run_then_takes():
 def test_by_hand_a_faint_trace_is_followed_by_a_small_step():
     """The measures are those of a real titration."""
     seen = [(1.0, State.UNDISSOLVED, 0.36), (1.25, State.UNSURE, 0.02)]
-    steps = [Step(0.25, ml, sights=[Sight(state, 1200, solid)]) for ml, state, solid in seen]
-    steps[-1].answers.append(Answer(Topic.END_POINT, NO, 1))
-    assert next_action(Protocol(policy="adaptive", **PIPETTE), 400, History(steps)).ml <= 0.15
+    steps = [Step(0.25, ml, sights=[Observation(state, 1200, solid)]) for ml, state, solid in seen]
+    steps[-1].answers.append(OperatorReply(Topic.END_POINT, NO, 1))
+    assert (
+        next_action(TitrationSettings(policy="adaptive", **PIPETTE), 400, History(steps)).ml <= 0.15
+    )
 
 
 @pytest.mark.parametrize("step_ml", [0.05, 0.02])
 def test_a_small_sample_that_shrinks_is_no_impurity(step_ml):
-    chance, protocol = random.Random(0), Protocol(first_ml=0.05, faintest_solid_mg=0.5)
+    chance, protocol = random.Random(0), TitrationSettings(first_ml=0.05, faintest_solid_mg=0.5)
     volumes = [0.05 + n * step_ml for n in range(5) if 0.05 + n * step_ml < 0.13]
     for _ in range(10):
         steps = [
-            Step(step_ml, ml, sights=[Sight(State.UNDISSOLVED, s, solid) for s in (30, 60, 90)])
+            Step(
+                step_ml, ml, sights=[Observation(State.UNDISSOLVED, s, solid) for s in (30, 60, 90)]
+            )
             for ml in volumes
             for solid in [0.6 * solid_of(8 - 60 * ml) * chance.lognormvariate(0, 0.08)]
         ]

@@ -4,8 +4,8 @@ import pytest
 
 from solscreen.bench.simulator.vial import Sample
 from solscreen.titration.actions import Finish
-from solscreen.titration.evidence import Outcome, weigh_all
-from solscreen.titration.history import Answer
+from solscreen.titration.evidence import Outcome, step_outcomes
+from solscreen.titration.history import OperatorReply
 from solscreen.titration.protocol import RecordedStep
 from solscreen.titration.questions import CONTINUE, NO, YES, Topic
 from solscreen.titration.verdict import TOO_LITTLE_LIQUID, State
@@ -33,7 +33,7 @@ def doses(script):
 
 def answer(script, topic, text):
     step = script.steps[-1]
-    step.answers.append(Answer(topic, text, len(step.sights)))
+    step.answers.append(OperatorReply(topic, text, len(step.sights)))
 
 
 def test_geometric_doses_are_a_share_of_the_volume():
@@ -170,7 +170,7 @@ def test_by_hand_the_chemist_decides_what_the_backend_cannot():
     script.run()
     answer(script, Topic.END_POINT, YES)
     assert isinstance(script.run(), Finish)
-    assert weigh_all(script.protocol, script.steps) == [Outcome.SOLID, Outcome.CLEAR]
+    assert step_outcomes(script.protocol, script.steps) == [Outcome.SOLID, Outcome.CLEAR]
     assert script.result().first_clear_ml == 1.1
 
 

@@ -11,16 +11,16 @@ from chemicals.dippr import EQ101
 from solscreen.chemistry import shipped
 from solscreen.chemistry.volatility import vapour
 from solscreen.compounds import identify_solvent
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen.titration.evaporation import losses_ml
-from solscreen.titration.history import Sight, Step
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.history import Observation, Step
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.verdict import State
 from solscreen_db import runs, tables
 from solscreen_db.journal import Journal
 from solscreen_db.records import read_run
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings, execute
 from tests.support.fake_bench import Answering, FakeRig
 from tests.support.wall_clock import set_clock
 
@@ -56,12 +56,12 @@ def titrate(store, monkeypatch):
         store.home.config_file.write_text(
             f"[protocols.default]\n{protocol}\n[benches.lab]\n{bench}\n{DEVICES % solvent}"
         )
-        monkeypatch.setattr("solscreen_flows.running.execute.open_bench", lambda *_: rig.bench())
+        monkeypatch.setattr("solscreen.runs.execution.execute.open_bench", lambda *_: rig.bench())
         asked |= {"mass_mg": rig.vial.sample.mass_mg, "backend": "gauge", "vial_id": str(id(rig))}
         planned = plan_run(store.home, TitrationRequest(solute="AB-1", solvent=solvent, **asked))
         runs.create(store, planned)
         willing = Answering(lambda question: question.choices[0])
-        execute(store, planned.id, Surroundings(attendant=willing))
+        execute(store, planned.id, RunContext(operator=willing))
         ended = read_run(store, planned.id)
         assert ended.status == "completed", ended.message
         return ended
@@ -144,7 +144,7 @@ def test_the_phone_counts_only_the_opening_for_each_dose_and_a_measured_rate_sta
         home.config_file.parent.mkdir(exist_ok=True)
         home.config_file.write_text(toml)
         request = TitrationRequest(solute="AB-1", solvent="DCM", mass_mg=50, bench="phone")
-        return Protocol.model_validate(plan_run(home, request).protocol)
+        return TitrationSettings.model_validate(plan_run(home, request).protocol)
 
     assert planned("").lost_ml(7200, 10) == planned("").lost_ml(0, 10) == pytest.approx(0.2, 0.3)
     assert planned("[phone]\nclosed_vials = false").lost_ml(3600, 10) > 1
@@ -162,14 +162,14 @@ def watched(ml_h, seed, error=0.01, ml_in_a_width=13.7):
         for look in range(1, 5):
             held_ml = step.volume_ml - ml_h * (number + look / 4) / 2
             rise = 0.1 + held_ml / ml_in_a_width + chance.uniform(-error, error)
-            step.sights.append(Sight(State.UNDISSOLVED, 450 * look, rise=rise))
+            step.sights.append(Observation(State.UNDISSOLVED, 450 * look, rise=rise))
     return steps
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_level_raises_the_allowance_only_where_it_is_sure(seed):
     def allowed_ml(assumed_ml_h, steps):
-        return losses_ml(Protocol(evaporation_ml_h=assumed_ml_h, settle_s=0), steps)[-1]
+        return losses_ml(TitrationSettings(evaporation_ml_h=assumed_ml_h, settle_s=0), steps)[-1]
 
     assert allowed_ml(0, watched(0, seed)) == 0
     assert allowed_ml(0.3, watched(0.2, seed)) == pytest.approx(1.2)

@@ -7,9 +7,9 @@ import pytest
 from solscreen.bench.simulator.scenes import scene_with
 from solscreen.bench.simulator.vial import Vial
 from solscreen.errors import BadInput
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen.titration.vials import VIALS
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
 from tests.bench.lab import make_lab  # noqa: F401
 
 SAMPLE = ("--solute", "AB-1", "--solvent", "water")

@@ -11,6 +11,9 @@ from solscreen.errors import BadInput
 from solscreen.rendering.contents import Contents
 from solscreen.rendering.flask.render import render
 from solscreen.rendering.flask.scene import bench_scene
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen.titration.verdict import FAINT_SOLID
 from solscreen.vision.assnet.backend import decide, load
 from solscreen.vision.assnet.features import NAMES
@@ -23,9 +26,6 @@ from solscreen.vision.model_folder import write_model
 from solscreen.vision.registry import load_backend
 from solscreen_db import runs
 from solscreen_db.records import read_run
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings, execute
 
 SCENE = bench_scene(1)
 BACKEND = load()
@@ -229,6 +229,6 @@ def test_a_simulated_titration_holds_the_true_value(store):
     request = TitrationRequest(solute="caffeine", solvent="water", backend="assnet")
     run = plan_run(store.home, request)
     runs.create(store, run)
-    execute(store, run.id, Surroundings())
+    execute(store, run.id, RunContext())
     result = read_run(store, run.id).result
     assert result.low_mg_ml < run.setup["true_mg_ml"] < result.high_mg_ml < 1.35 * result.low_mg_ml

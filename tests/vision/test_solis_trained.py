@@ -10,6 +10,9 @@ from solscreen.errors import BadInput
 from solscreen.rendering.contents import Contents
 from solscreen.rendering.render import render, render_background
 from solscreen.rendering.scene import bench_scene
+from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen.titration.verdict import TOO_LITTLE_LIQUID, State
 from solscreen.vision.boxes import overlap
 from solscreen.vision.registry import load_backend
@@ -20,9 +23,6 @@ from solscreen.vision.solis.samples import read_samples
 from solscreen.vision.solis.training import train
 from solscreen_db import runs
 from solscreen_db.records import read_run
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.execute import Surroundings, execute
 
 pytestmark = pytest.mark.slow
 
@@ -57,7 +57,7 @@ def test_a_simulated_titration_holds_the_true_value(backend, model, store):
     )
     run = plan_run(store.home, request)
     runs.create(store, run)
-    execute(store, run.id, Surroundings(backend=backend))
+    execute(store, run.id, RunContext(backend=backend))
     result = read_run(store, run.id).result
     assert result.low_mg_ml <= run.setup["true_mg_ml"] <= result.high_mg_ml < 2.5 * result.low_mg_ml
     assert "untimed" in result.flags

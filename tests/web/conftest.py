@@ -2,7 +2,7 @@ import pytest
 
 from solscreen.bench.simulator.vial import Vial
 from solscreen.home import Home
-from solscreen_flows.running import desk
+from solscreen.runs.execution import prompter
 from tests.support.gauge import GaugedVial
 from tests.support.postgres import new_database
 from tests.web.site import Chemist, Site, config
@@ -24,7 +24,7 @@ def toml():
 
 @pytest.fixture
 def site(store, toml, monkeypatch):
-    monkeypatch.setattr(desk, "_POLL_S", 0.02)
+    monkeypatch.setattr(prompter, "_POLL_S", 0.02)
     monkeypatch.setattr(Vial, "photograph", GaugedVial.photograph)
     with Site(store, toml) as site:
         yield site

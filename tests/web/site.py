@@ -9,12 +9,12 @@ from contextlib import ExitStack
 import pytest
 from fastapi.testclient import TestClient
 
+from solscreen.runs.execution.execute import RunContext
+from solscreen.runs.turn import is_due, take_turn
 from solscreen.server.app import create_app
-from solscreen.server.hub import open_hub
+from solscreen.server.state import open_app_state
 from solscreen_db import jobs
 from solscreen_db.records import read_run
-from solscreen_flows.running.execute import Surroundings
-from solscreen_flows.serving.turn import is_due, take_turn
 from tests.support.gauge import gauge_photo
 
 SAMPLE = {"solute": "AB-1", "solvent": "CD-2", "mass_mg": "50"}
@@ -46,12 +46,12 @@ class Site(ExitStack):
     def __init__(self, store, toml):
         super().__init__()
         store.home.config_file.write_text(toml)
-        self.store, self.hub = store, open_hub(store, threading.Event())
+        self.store, self.hub = store, open_app_state(store, threading.Event())
         self.hub.ready.set()
         self.app = create_app(self.hub)
         self._turns, self._over = {}, threading.Event()
         for bench in self.hub.browser_benches:
-            self.enter_context(store.locks.hold(f"worker-{bench}", busy=""))
+            self.enter_context(store.locks.acquire(f"worker-{bench}", busy=""))
         self.callback(self._end_turns)
 
     def stranger(self):
@@ -67,7 +67,7 @@ class Site(ExitStack):
         if earlier := self._turns.get(run_id):
             earlier.join()
         assert is_due(self.store, run_id)
-        arguments = (self.store, run_id, Surroundings(cancelled=self._over))
+        arguments = (self.store, run_id, RunContext(cancelled=self._over))
         self._turns[run_id] = threading.Thread(target=take_turn, args=arguments)
         self._turns[run_id].start()
 

@@ -9,14 +9,14 @@ from sqlalchemy import select
 
 from solscreen.bench.config import parse_config
 from solscreen.errors import BadInput
+from solscreen.runs import operator_ui as operator
+from solscreen.runs.execution.preflight import check_ready
+from solscreen.runs.halt import worker_gone
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.request import TitrationRequest
 from solscreen_db.corrections import stored_frames
 from solscreen_db.records import list_runs
 from solscreen_db.tables import Dose
-from solscreen_flows import attendant
-from solscreen_flows.halt import worker_gone
-from solscreen_flows.plan import plan_run
-from solscreen_flows.request import TitrationRequest
-from solscreen_flows.running.preflight import check_ready
 from tests.bench.lab import make_lab  # noqa: F401
 from tests.support.gauge import gauge_photo
 from tests.web.site import ON_BOTH_DATABASES, SAMPLE, Chemist, Site, config, text_of, until
@@ -192,10 +192,10 @@ def test_a_restart_asks_about_the_open_dose_and_never_for_it_again(start, site):
 def test_a_run_that_is_left_lets_go_of_its_process_and_goes_on_later(start, site, monkeypatch):
     chemist = start().begins().steps("1", 30)
     chemist.sees("dose")
-    monkeypatch.setattr(attendant, "LEFT_AFTER_S", 0)
+    monkeypatch.setattr(operator, "LEFT_AFTER_S", 0)
     chemist.post("answer", answer="0.3")
     site._turns[chemist.id].join()
-    monkeypatch.setattr(attendant, "LEFT_AFTER_S", 1800)
+    monkeypatch.setattr(operator, "LEFT_AFTER_S", 1800)
     chemist.answers("stir", "stirring")
     site.restart(chemist.id)
     chemist.sees("stir")

@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from solscreen.pages.run_page import run_report
+from solscreen.runs.review.stored_examples import named_runs, stored_examples
 from solscreen_db.corrections import corrected_runs, stored_frames
 from solscreen_db.records import list_runs, read_run
-from solscreen_flows.review.stored_examples import named_runs, stored_examples
 from tests.support.stored_runs import stored_run
 from tests.web.chromium import DESKTOP, PHONE, TABLET, Device, chromium, served
 from tests.web.site import config

@@ -11,14 +11,14 @@ from sqlalchemy import update
 from solscreen.cli import serve
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.server import addresses
+from solscreen.server.credentials import Credentials
+from solscreen.server.pairing import Pairings
 from solscreen.server.web.devices import Guesses
 from solscreen_db.announcement import announce
 from solscreen_db.browser_tables import Browser, PairingCode
 from solscreen_db.corrections import stored_frames
 from solscreen_db.records import list_runs
 from solscreen_db.tables import now
-from solscreen_flows.serving.credentials import Credentials
-from solscreen_flows.serving.pairing import Pairings
 from tests.support.stored_runs import replayed_run
 from tests.web.site import SAMPLE, config, text_of
 
@@ -127,7 +127,7 @@ def test_the_commands_print_a_code_that_scans_and_list_and_unpair(site, capsys):
     with pytest.raises(SolscreenError, match="No server is running"):
         serve.pair()
     announce(site.store, "http://lab.example:8000", "", "")
-    with site.store.locks.hold("serve", busy=""):
+    with site.store.locks.acquire("serve", busy=""):
         serve.pair()
     printed = capsys.readouterr().out.splitlines()
     rows = [

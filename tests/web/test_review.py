@@ -8,12 +8,12 @@ from PIL import ExifTags, Image
 from solscreen.cli import calibrate
 from solscreen.cli.report import report
 from solscreen.errors import BadInput
+from solscreen.runs.review.reviewed import reviewed_result
 from solscreen.server.web import results
 from solscreen_db import runs
 from solscreen_db.corrections import stored_frames
 from solscreen_db.journal import Journal
 from solscreen_db.records import read_run
-from solscreen_flows.review.reviewed import reviewed_result
 from tests.support.gauge import gauge_photo
 from tests.support.recordings import write_recording
 from tests.support.stored_runs import BENCH, replayed_run, stored_run

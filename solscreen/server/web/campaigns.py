@@ -10,22 +10,22 @@ from pydantic import ValidationError
 from starlette.datastructures import UploadFile
 
 from solscreen.bench.config import load_config
+from solscreen.campaigns import steering
+from solscreen.campaigns.dry_run import about, estimates, needs_of, up_to
+from solscreen.campaigns.entries import Entry, grid
+from solscreen.campaigns.planning import Plan
+from solscreen.campaigns.records import list_campaigns, read_campaign
+from solscreen.campaigns.sheet import Sheet
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.pages.campaign import campaign_report, campaign_values
 from solscreen.server import campaign_submitting as submitting
 from solscreen.server.campaign_submitting import CampaignSubmission, campaign_of
 from solscreen.server.errors import Refusal, refusal_of
-from solscreen.server.hub import Hub, TheHub
+from solscreen.server.state import AppState, TheApp
 from solscreen.server.web.responses import download, page, see_other
 from solscreen.server.web.starting import startable_benches, typed_number
 from solscreen.titration.status import Source
 from solscreen.validation import validated
-from solscreen_db.campaign_records import list_campaigns, read_campaign
-from solscreen_flows.campaigns import steering
-from solscreen_flows.campaigns.dry_run import about, estimates, needs_of, up_to
-from solscreen_flows.campaigns.entries import Entry, grid
-from solscreen_flows.campaigns.planning import Plan
-from solscreen_flows.campaigns.sheet import Sheet
 
 router = APIRouter(prefix="/campaigns")
 
@@ -38,18 +38,18 @@ _TYPED = (
 
 
 @router.get("")
-def campaigns_page(hub: TheHub, after: str = "") -> Response:
+def campaigns_page(hub: TheApp, after: str = "") -> Response:
     found = list_campaigns(hub.store, _PAGE + 1, campaign_of(hub, after).id if after else None)
     return page("campaigns.html", section=_SECTION, campaigns=found[:_PAGE], more=found[_PAGE:])
 
 
 @router.get("/new")
-def new_campaign(hub: TheHub) -> Response:
+def new_campaign(hub: TheApp) -> Response:
     return _form(hub, dict.fromkeys(_TYPED, ""))
 
 
 @router.post("/new")
-async def check_or_start_campaign(hub: TheHub, request: Request) -> Response:
+async def check_or_start_campaign(hub: TheApp, request: Request) -> Response:
     """A plan is shown with its estimates first, and comes back as `checked` to be started."""
     async with request.form() as form:
         typed = {name: str(form.get(name, "")).strip() for name in (*_TYPED, "checked", "key")}
@@ -64,37 +64,37 @@ async def check_or_start_campaign(hub: TheHub, request: Request) -> Response:
 
 
 @router.get("/{campaign_id}")
-def campaign_page(hub: TheHub, campaign_id: str) -> Response:
+def campaign_page(hub: TheApp, campaign_id: str) -> Response:
     values = campaign_values(read_campaign(hub.store, campaign_of(hub, campaign_id).id))
     return page("campaign.html", 200, section=_SECTION, **values)
 
 
 @router.get("/{campaign_id}/report")
-def download_campaign(hub: TheHub, campaign_id: str) -> Response:
+def download_campaign(hub: TheApp, campaign_id: str) -> Response:
     html = campaign_report(hub.store, campaign_of(hub, campaign_id).id)
     return download(html, f"solscreen-{campaign_id}.html")
 
 
 @router.post("/{campaign_id}/resume")
-def resume_from_page(hub: TheHub, campaign_id: str) -> Response:
+def resume_from_page(hub: TheApp, campaign_id: str) -> Response:
     submitting.resume(hub, campaign_id)
     return see_other(f"/campaigns/{campaign_id}")
 
 
 @router.post("/{campaign_id}/cancel")
-def cancel_from_page(hub: TheHub, campaign_id: str) -> Response:
+def cancel_from_page(hub: TheApp, campaign_id: str) -> Response:
     steering.cancel(hub.store, campaign_of(hub, campaign_id).id)
     return see_other(f"/campaigns/{campaign_id}")
 
 
 @router.get("/{campaign_id}/vials/{label}")
-def vial_page(hub: TheHub, campaign_id: str, label: str) -> Response:
+def vial_page(hub: TheApp, campaign_id: str, label: str) -> Response:
     return _vial(hub, campaign_id, label) or see_other(f"/campaigns/{campaign_id}")
 
 
 @router.post("/{campaign_id}/vials/{label}")
 def load_from_page(
-    hub: TheHub, campaign_id: str, label: str, mass_mg: Annotated[str, Form()] = ""
+    hub: TheApp, campaign_id: str, label: str, mass_mg: Annotated[str, Form()] = ""
 ) -> Response:
     try:
         run_id = submitting.load_vial(hub, campaign_id, label, typed_number(mass_mg, "mg"))
@@ -107,13 +107,13 @@ def load_from_page(
 
 
 @router.post("/{campaign_id}/vials/{label}/skip")
-def skip_from_page(hub: TheHub, campaign_id: str, label: str) -> Response:
+def skip_from_page(hub: TheApp, campaign_id: str, label: str) -> Response:
     steering.skip(hub.store, campaign_of(hub, campaign_id).id, label)
     return see_other(f"/campaigns/{campaign_id}")
 
 
 def _vial(
-    hub: Hub, campaign_id: str, label: str, typed: str = "", refusal: Refusal | None = None
+    hub: AppState, campaign_id: str, label: str, typed: str = "", refusal: Refusal | None = None
 ) -> Response | None:
     """None once the campaign no longer waits for it."""
     wanted = read_campaign(hub.store, campaign_of(hub, campaign_id).id).vials_wanted
@@ -132,7 +132,7 @@ def _vial(
     )
 
 
-def _check(hub: Hub, typed: Mapping[str, str], upload: UploadFile | None) -> Response:
+def _check(hub: AppState, typed: Mapping[str, str], upload: UploadFile | None) -> Response:
     solutes, solvents = (
         [name.strip() for name in typed[field].splitlines() if name.strip()]
         for field in ("solutes", "solvents")
@@ -174,7 +174,7 @@ def _check(hub: Hub, typed: Mapping[str, str], upload: UploadFile | None) -> Res
     )
 
 
-def _start(hub: Hub, checked: str, key: str) -> Response:
+def _start(hub: AppState, checked: str, key: str) -> Response:
     try:
         submission = CampaignSubmission.model_validate_json(checked)
     except ValidationError:
@@ -185,14 +185,14 @@ def _start(hub: Hub, checked: str, key: str) -> Response:
     return see_other(f"/campaigns/{campaign_id}")
 
 
-def _planned(hub: Hub, submission: CampaignSubmission, entries: list[Entry]) -> Plan:
+def _planned(hub: AppState, submission: CampaignSubmission, entries: list[Entry]) -> Plan:
     plan = submitting.planned(hub, submission.name, entries, submission)
     for bench in {bench for row in plan.rows for bench in row.benches} - {*startable_benches(hub)}:
         raise BadInput(f"A browser cannot start a campaign on {bench}. Use `solscreen campaign`.")
     return plan
 
 
-def _form(hub: Hub, typed: Mapping[str, str], refusal: Refusal | None = None) -> Response:
+def _form(hub: AppState, typed: Mapping[str, str], refusal: Refusal | None = None) -> Response:
     return page(
         "campaign_new.html",
         refusal.status_code if refusal else 200,

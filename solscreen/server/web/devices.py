@@ -10,10 +10,10 @@ from fastapi import APIRouter, Form, Query, Request, Response
 
 from solscreen.server.addresses import is_local, pairing_link
 from solscreen.server.errors import Refusal
-from solscreen.server.hub import Hub, TheHub
+from solscreen.server.pairing import CODE_MINUTES, IDLE_DAYS, read_code
+from solscreen.server.state import AppState, TheApp
 from solscreen.server.web.responses import local_path, page, see_other
 from solscreen_db.announcement import announced
-from solscreen_flows.serving.pairing import CODE_MINUTES, IDLE_DAYS, read_code
 
 router = APIRouter()
 
@@ -45,7 +45,7 @@ class Guesses:
 @router.get("/pair")
 @router.get("/pair/{typed}")
 def offer_to_pair(
-    hub: TheHub, request: Request, typed: str = "", then: Annotated[str, Query()] = "/"
+    hub: TheApp, request: Request, typed: str = "", then: Annotated[str, Query()] = "/"
 ) -> Response:
     """Opening the link uses nothing up, since scanners and chat programs open links unasked."""
     if request.state.browser:
@@ -57,7 +57,7 @@ def offer_to_pair(
 
 @router.post("/pair")
 def pair(
-    hub: TheHub,
+    hub: TheApp,
     request: Request,
     code: Annotated[str, Form()] = "",
     name: Annotated[str, Form()] = "",
@@ -78,13 +78,13 @@ def pair(
 
 
 @router.get("/devices")
-def list_devices(hub: TheHub, request: Request) -> Response:
+def list_devices(hub: TheApp, request: Request) -> Response:
     browsers, own = hub.pairings.browsers(), request.state.browser
     return page("devices.html", section="Devices", browsers=browsers, own=own, idle_days=IDLE_DAYS)
 
 
 @router.post("/devices/invite")
-def invite(hub: TheHub, request: Request, then: Annotated[str, Form()] = "/") -> Response:
+def invite(hub: TheApp, request: Request, then: Annotated[str, Form()] = "/") -> Response:
     url = hub.settings.url or str(request.base_url)
     if is_local(url) and (server := announced(hub.store)):
         url = server.url
@@ -102,13 +102,13 @@ def invite(hub: TheHub, request: Request, then: Annotated[str, Form()] = "/") ->
 
 
 @router.post("/devices/{browser_id}/unpair")
-def unpair(hub: TheHub, browser_id: str) -> Response:
+def unpair(hub: TheApp, browser_id: str) -> Response:
     if browser_id.isalnum():
         hub.pairings.unpair(browser_id)
     return see_other("/devices")
 
 
-def _open_code(hub: Hub, request: Request, typed: str) -> str | None:
+def _open_code(hub: AppState, request: Request, typed: str) -> str | None:
     if (code := read_code(typed)) is None:
         return None
     guesses: Guesses = request.app.state.guesses

@@ -9,11 +9,11 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from solscreen.errors import BadInput
 from solscreen.server import titrations
 from solscreen.server.errors import Refusal
-from solscreen.server.hub import Hub, TheHub
+from solscreen.server.state import AppState, TheApp
 from solscreen.server.web.responses import page, see_other
 from solscreen.server.web.screens import Screen, likely_left_s, screen_of
 from solscreen.server.web.starting import may_refine
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import STOP, Question, Topic
 from solscreen_db import guidance
 from solscreen_db.campaigns import campaign_of_run
@@ -27,13 +27,13 @@ _STALE = "That screen was out of date, so nothing was recorded from it. This is 
 
 
 @router.get("/guide")
-def guide(hub: TheHub, run_id: str) -> Response:
+def guide(hub: TheApp, run_id: str) -> Response:
     return _guide(hub, _screen(hub, run_id))
 
 
 @router.post("/answer")
 def answer(
-    hub: TheHub,
+    hub: TheApp,
     run_id: str,
     number: Number,
     answer: Annotated[str, Form()] = "",
@@ -56,7 +56,7 @@ def answer(
 
 
 @router.post("/photograph")
-def photograph(hub: TheHub, run_id: str, number: Number, image: UploadFile) -> Response:
+def photograph(hub: TheApp, run_id: str, number: Number, image: UploadFile) -> Response:
     try:
         titrations.send_photograph(hub, run_id, number, image)
     except NotWaiting:
@@ -67,7 +67,7 @@ def photograph(hub: TheHub, run_id: str, number: Number, image: UploadFile) -> R
 
 
 @router.post("/end")
-def end(hub: TheHub, run_id: str) -> Response:
+def end(hub: TheApp, run_id: str) -> Response:
     """With the bounds so far: by the run's own question if it offers that, else by cancelling."""
     question = _screen(hub, run_id).run.question
     try:
@@ -80,19 +80,19 @@ def end(hub: TheHub, run_id: str) -> Response:
 
 
 @router.post("/resume")
-def resume(hub: TheHub, run_id: str) -> Response:
+def resume(hub: TheApp, run_id: str) -> Response:
     if _answerable(hub, run_id).kind == "paused":
         titrations.resume_titration(hub, run_id)
     return see_other(f"/runs/{run_id}/guide")
 
 
 @router.get("/tablet")
-def tablet(hub: TheHub, run_id: str) -> Response:
+def tablet(hub: TheApp, run_id: str) -> Response:
     return page("tablet.html", screen=_screen(hub, run_id))
 
 
 @router.post("/tablet")
-def confirm_background(hub: TheHub, run_id: str, number: Number) -> Response:
+def confirm_background(hub: TheApp, run_id: str, number: Number) -> Response:
     screen = _screen(hub, run_id)
     if screen.kind == "tablet" and screen.background:
         with suppress(NotWaiting):
@@ -100,11 +100,11 @@ def confirm_background(hub: TheHub, run_id: str, number: Number) -> Response:
     return see_other(f"/runs/{run_id}/tablet")
 
 
-def _screen(hub: Hub, run_id: str) -> Screen:
+def _screen(hub: AppState, run_id: str) -> Screen:
     return screen_of(hub, hub.run(run_id).id)
 
 
-def _answerable(hub: Hub, run_id: str) -> Screen:
+def _answerable(hub: AppState, run_id: str) -> Screen:
     """A terminal's chores are not shown twice, and some of them take a path on this computer."""
     if (screen := _screen(hub, run_id)).kind == "terminal":
         raise Refusal(409, "This run is led from a terminal. Answer it there.")
@@ -145,9 +145,9 @@ def _volume(typed: str) -> float | None:
 
 
 def _guide(
-    hub: Hub, screen: Screen, status: int = 200, typed: str | None = None, **said: str
+    hub: AppState, screen: Screen, status: int = 200, typed: str | None = None, **said: str
 ) -> Response:
-    protocol = Protocol.model_validate(screen.run.protocol)
+    protocol = TitrationSettings.model_validate(screen.run.protocol)
     ended = screen.kind == "ended"
     values = {
         "screen": screen,

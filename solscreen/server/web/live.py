@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Response
 
 from solscreen.bench.config import PHONE, REPLAY, SIMULATOR
+from solscreen.campaigns.records import vials_wanted
 from solscreen.server import benches
-from solscreen.server.hub import Hub, TheHub
+from solscreen.server.state import AppState, TheApp
 from solscreen.server.web.responses import page, see_other
 from solscreen.server.web.screens import Screen, screen_of
 from solscreen.titration.status import Status
-from solscreen_db.campaign_records import vials_wanted
 from solscreen_db.records import RunSummary, list_runs, read_run
 
 router = APIRouter()
@@ -31,7 +31,7 @@ class BenchView:
 
 
 @router.get("/")
-def live(hub: TheHub) -> Response:
+def live(hub: TheApp) -> Response:
     begun = [
         run
         for status in (Status.WAITING, Status.RUNNING, Status.INTERRUPTED)
@@ -50,17 +50,17 @@ def live(hub: TheHub) -> Response:
 
 
 @router.post("/benches/{name}/stop")
-async def stop(hub: TheHub, name: str) -> Response:
+async def stop(hub: TheApp, name: str) -> Response:
     return page("stopped.html", section="Live", report=await benches.stop_bench(hub, name))
 
 
 @router.post("/benches/{name}/reset")
-def reset(hub: TheHub, name: str) -> Response:
+def reset(hub: TheApp, name: str) -> Response:
     benches.reset_bench(hub, name)
     return see_other("/")
 
 
-def _view(hub: Hub, name: str, begun: list[RunSummary]) -> BenchView:
+def _view(hub: AppState, name: str, begun: list[RunSummary]) -> BenchView:
     state = benches.describe(hub, name)
     under_way = [screen_of(hub, run.id) for run in begun if run.bench == name]
     first = state.queue[:_QUEUE_SHOWN]

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Form, Path, Query, Response
 from solscreen.pages.pictures import View, picture
 from solscreen.pages.run_page import run_report, run_values
 from solscreen.server.errors import Refusal
-from solscreen.server.hub import Hub, TheHub
+from solscreen.server.state import AppState, TheApp
 from solscreen.server.web.responses import download, page, see_other
 from solscreen.server.web.starting import may_refine
 from solscreen.titration.status import Source, Status
@@ -30,7 +30,7 @@ Label = Literal["dissolved", "undissolved", "cloudy", "particles", "none"]
 
 @router.get("/runs")
 def list_results(
-    hub: TheHub,
+    hub: TheApp,
     q: Annotated[str, Query(max_length=200, pattern=r"^[^\x00]*$")] = "",
     status: Status | Literal[""] = "",
     source: Source | Literal[""] = "",
@@ -52,19 +52,19 @@ def list_results(
 
 
 @router.get("/runs/{run_id}")
-def show_run(hub: TheHub, run_id: str) -> Response:
+def show_run(hub: TheApp, run_id: str) -> Response:
     values = run_values(hub.store, hub.run(run_id).id, _picture_url)
     return page("run.html", section="Results", may_refine=may_refine(hub, values["run"]), **values)
 
 
 @router.get("/runs/{run_id}/report")
-def download_report(hub: TheHub, run_id: str) -> Response:
+def download_report(hub: TheApp, run_id: str) -> Response:
     return download(run_report(hub.store, hub.run(run_id).id), f"solscreen-{run_id}.html")
 
 
 @router.get("/review")
 def review(
-    hub: TheHub, source: Source | None = None, after: str = "", last: int | None = None
+    hub: TheApp, source: Source | None = None, after: str = "", last: int | None = None
 ) -> Response:
     """One source at a time. `last` is the frame that was just labelled, which can be undone."""
     store, start = hub.store, hub.run(after) if after else None
@@ -89,7 +89,7 @@ def review(
 
 @router.post("/frames/{frame_id}/label")
 def label_frame(
-    hub: TheHub,
+    hub: TheApp,
     frame_id: FrameId,
     label: Annotated[Label, Form()],
     back: Annotated[str, Form()] = "",
@@ -100,12 +100,12 @@ def label_frame(
 
 
 @router.get("/frames/{frame_id}/{view}.jpg")
-def show_frame(hub: TheHub, frame_id: FrameId, view: View) -> Response:
+def show_frame(hub: TheApp, frame_id: FrameId, view: View) -> Response:
     headers = {"Cache-Control": "private, max-age=3600", "X-Content-Type-Options": "nosniff"}
     return Response(picture(_frame(hub, frame_id), view), 200, headers, "image/jpeg")
 
 
-def _frame(hub: Hub, frame_id: int) -> StoredFrame:
+def _frame(hub: AppState, frame_id: int) -> StoredFrame:
     if frame := corrections.stored_frame(hub.store, frame_id):
         return frame
     raise Refusal(404, "There is no such photograph.")

@@ -6,9 +6,12 @@ from typing import Literal, get_args
 from solscreen.bench.config import PHONE
 from solscreen.bench.devices import Background
 from solscreen.bench.drivers.phone import PHOTOGRAPH, STIRRING
-from solscreen.server.hub import Hub
+from solscreen.runs import queueing
+from solscreen.runs.operator_ui import GETTING_READY
+from solscreen.runs.rigs import holding
+from solscreen.server.state import AppState
 from solscreen.titration.forecast import time_left_s
-from solscreen.titration.protocol import Protocol
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import DONE, READY, Topic
 from solscreen.titration.status import FINAL, Status
 from solscreen.vision.registry import needs_backgrounds
@@ -17,8 +20,6 @@ from solscreen_db.corrections import StoredFrame, latest_frame
 from solscreen_db.journal import Journal
 from solscreen_db.records import RunRecord, read_run
 from solscreen_db.tables import now
-from solscreen_flows.attendant import GETTING_READY
-from solscreen_flows.serving import holding, queueing
 
 Kind = Literal[
     "ended",
@@ -73,7 +74,7 @@ class Screen:
         return f"{self.kind} {number} {self.doing} {self.held} {self.background}"
 
 
-def screen_of(hub: Hub, run_id: str) -> Screen:
+def screen_of(hub: AppState, run_id: str) -> Screen:
     store = hub.store
     run, frame = read_run(store, run_id), latest_frame(store, run_id)
     if run.status in FINAL:
@@ -100,17 +101,17 @@ def screen_of(hub: Hub, run_id: str) -> Screen:
     return replace(screen, doing="Judging the photograph") if judging else screen
 
 
-def likely_left_s(hub: Hub, run: RunRecord) -> float | None:
+def likely_left_s(hub: AppState, run: RunRecord) -> float | None:
     if run.status in FINAL or not run.steps:
         return None
     protocol, steps = (
-        Protocol.model_validate(run.protocol),
+        TitrationSettings.model_validate(run.protocol),
         Journal(hub.store, run.id).history.steps,
     )
     return time_left_s(protocol, run.mass_mg, steps)
 
 
-def _asking(hub: Hub, run: RunRecord) -> Kind:
+def _asking(hub: AppState, run: RunRecord) -> Kind:
     assert run.question
     topic, choices = run.question.topic, run.question.choices
     if topic == Topic.DOSE:
@@ -124,12 +125,12 @@ def _asking(hub: Hub, run: RunRecord) -> Kind:
     return "end_point" if topic == Topic.END_POINT else "question"
 
 
-def _wants_blank(hub: Hub, run: RunRecord) -> bool:
+def _wants_blank(hub: AppState, run: RunRecord) -> bool:
     before = guidance.latest_prompts(hub.store, run.id, 2)[1:]
     return any((prompt.topic, prompt.answer) == (Topic.BLANK, READY) for prompt in before)
 
 
-def _delay(hub: Hub, run: RunRecord) -> str:
+def _delay(hub: AppState, run: RunRecord) -> str:
     job = jobs.of(hub.store, run.id)
     if job and (obstacle := queueing.obstacle(hub.store, job)):
         return obstacle
@@ -140,7 +141,7 @@ def _delay(hub: Hub, run: RunRecord) -> str:
     return GETTING_READY
 
 
-def _background(hub: Hub, run: RunRecord) -> str | None:
+def _background(hub: AppState, run: RunRecord) -> str | None:
     """The checked one stays until its photograph is in."""
     if run.bench not in hub.browser_benches or not needs_backgrounds(run.backend):
         return None

@@ -13,15 +13,15 @@ from pydantic import ValidationError
 from solscreen.answers.vial_wording import vial_label
 from solscreen.bench.config import SIMULATOR, load_config
 from solscreen.errors import BadInput
+from solscreen.runs.planning.refinement import plan_refinement, refinement_of
 from solscreen.server.errors import Refusal
-from solscreen.server.hub import Hub, TheHub
+from solscreen.server.state import AppState, TheApp
 from solscreen.server.submitting import Submission, submit
 from solscreen.server.web.responses import page, see_other
 from solscreen.titration.questions import Question, Topic
 from solscreen.titration.vials import USUAL, VIALS
 from solscreen_db.locks import Busy
 from solscreen_db.records import RunRecord, read_run
-from solscreen_flows.refinement import plan_refinement, refinement_of
 
 router = APIRouter()
 
@@ -47,7 +47,7 @@ _REQUIRED = ("solute", "solvent", "mass_mg")
 
 
 @router.get("/new")
-def new_run(hub: TheHub, refines: str = "") -> Response:
+def new_run(hub: TheApp, refines: str = "") -> Response:
     typed = {"once": secrets.token_hex(8)}
     if not refines:
         return _form(hub, typed)
@@ -62,17 +62,17 @@ def new_run(hub: TheHub, refines: str = "") -> Response:
     return _form(hub, typed, notice=notice)
 
 
-def may_refine(hub: Hub, run: RunRecord) -> bool:
+def may_refine(hub: AppState, run: RunRecord) -> bool:
     return run.bench in hub.browser_benches and refinement_of(hub.store, run.id) is not None
 
 
 @router.post("/new")
-async def start_run(hub: TheHub, request: Request) -> Response:
+async def start_run(hub: TheApp, request: Request) -> Response:
     typed = {name: str(value).strip() for name, value in (await request.form()).items()}
     return await run_in_threadpool(_start, hub, typed)
 
 
-def _start(hub: Hub, typed: dict[str, str]) -> Response:
+def _start(hub: AppState, typed: dict[str, str]) -> Response:
     typed["bench"] = typed.get("bench") or startable_benches(hub)[0]
     submission, faults = _read(typed)
     if typed["bench"] not in startable_benches(hub):
@@ -121,13 +121,13 @@ def _in_labels(message: str) -> str:
     return message
 
 
-def startable_benches(hub: Hub) -> list[str]:
+def startable_benches(hub: AppState) -> list[str]:
     """A browser starts only what a person carries out, and the simulator."""
     return [*hub.browser_benches, SIMULATOR]
 
 
 def _form(
-    hub: Hub,
+    hub: AppState,
     typed: Mapping[str, str],
     faults: Mapping[str, str] | None = None,
     error: str | None = None,

@@ -1,1 +1,0 @@
-"""Work on a bench outside any run: checks, upkeep, rehearsals and stops."""

@@ -1,1 +1,0 @@
-"""Many titrations from one plan, spread across the benches."""

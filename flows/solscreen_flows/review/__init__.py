@@ -1,1 +1,0 @@
-"""Looking again at stored runs."""

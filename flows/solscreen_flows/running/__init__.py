@@ -1,1 +1,0 @@
-"""Carrying out one run: the loop and its parts, with no Prefect."""

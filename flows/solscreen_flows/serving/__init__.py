@@ -1,1 +1,0 @@
-"""Queues and workers, for a server and the computers at its benches."""

@@ -1,0 +1,1 @@
+"""Sheets in, queued runs, pooled answers out."""

@@ -1,0 +1,249 @@
+"""Checks every row of a campaign and finds its benches. Nothing moves and nothing is stored."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from solscreen.answers.goal_wording import advice
+from solscreen.answers.vial_wording import cautions
+from solscreen.bench.config import SIMULATOR, Config, load_config
+from solscreen.campaigns.entries import MOST_REPLICATES, ROOM, Entry, Settings, check_size
+from solscreen.compounds import check_premix
+from solscreen.errors import BadInput
+from solscreen.home import Home
+from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.planning.settings import MassMissing
+from solscreen.runs.request import TitrationRequest
+from solscreen.titration.forecast import suggested_mass_mg
+from solscreen.titration.protocol import TitrationSettings
+from solscreen.titration.vials import laid_over
+from solscreen.validation import validated
+from solscreen_db.tables import Run
+
+_NOT_FOR_A_ROW = ("vial_id", "replay", "model", "refines")
+
+
+class _Asked(TitrationRequest):
+    replicates: int = Field(1, ge=1, le=MOST_REPLICATES)
+
+
+@dataclass(frozen=True)
+class Planned:
+    """One titration."""
+
+    request: TitrationRequest
+    replicate: int
+    runs: dict[str, Run]
+    """As it would be on each bench that can do it."""
+
+    @property
+    def benches(self) -> list[str]:
+        return list(self.runs)
+
+    @property
+    def run(self) -> Run:
+        return next(iter(self.runs.values()))
+
+    @property
+    def advice(self) -> list[str]:
+        said = (
+            text
+            for run in self.runs.values()
+            for protocol in [TitrationSettings.model_validate(run.protocol)]
+            for text in (*advice(protocol, run.mass_mg), *cautions(protocol))
+        )
+        return list(dict.fromkeys(said))
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    rows: list[Planned]
+    refine: bool
+
+    @property
+    def readings(self) -> list[str]:
+        """What the names were taken to mean, where that is not plain."""
+        compounds = (each for row in self.rows for each in (row.run.solute, row.run.solvent))
+        return [
+            f"{name} is taken to be {taken_as}." if taken_as else f"{name} is not in the tables."
+            for name, taken_as in {each.name: each.resolved_name for each in compounds}.items()
+            if name.casefold() != (taken_as or "").casefold()
+        ]
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a single run would say of its mass, with the rows that it holds for."""
+        numbers = defaultdict(list)
+        for number, row in enumerate(self.rows, 1):
+            for text in row.advice:
+                numbers[text].append(str(number))
+        return [
+            f"Row{'s' * (len(each) > 1)} {', '.join(each)}: {text}"
+            for text, each in numbers.items()
+        ]
+
+    @property
+    def sha256(self) -> str:
+        """The same for two spellings of one plan, and not for its rehearsal."""
+        rows = [
+            (
+                *(row.run.source, row.run.solute.key, row.run.solvent.key),
+                row.request.model_dump_json(exclude_defaults=True, exclude={"solute", "solvent"}),
+            )
+            for row in self.rows
+        ]
+        return hashlib.sha256(ascii([rows, self.refine]).encode()).hexdigest()
+
+
+def plan_campaign(
+    home: Home,
+    name: str | None,
+    entries: Sequence[Entry],
+    settings: Settings,
+    usable: Collection[str] | None = None,
+) -> Plan:
+    """Raises with every faulty row. With `usable`, no other bench is considered."""
+    config = load_config(home.config_file)
+    tiers = _tiers(config, settings.benches, usable)
+    wanted = [(entry, asked) for entry in entries for asked in _with_settings(entry, settings)]
+    check_size(len(wanted))
+    # Beneath a cell that says 60 °C, an empty one may mean the same again.
+    given = (entry.asked.get("temperature_c") for entry in entries)
+    off_room = any(
+        isinstance(celsius, float | int) and not 18 <= celsius <= 26 for celsius in given
+    )
+    some_capacity = any(_gives_size(entry.asked) for entry in entries)
+    thresholds: dict[object, float] = {}
+    rows: list[Planned] = []
+    faults: dict[str, None] = {}
+    hints: dict[str, None] = {}
+    for entry, values in wanted:
+        try:
+            if entry.faults:
+                raise BadInput(" ".join(entry.faults))
+            if off_room and values.get("temperature_c", ROOM) is None:
+                raise BadInput("The temperature is empty. Give one, or rt for the room's.")
+            if some_capacity and not _gives_size(values):
+                raise BadInput("The capacity is empty, and other rows give one.")
+            asked = _asked(values)
+            check_premix(asked.solvent, config.compounds)
+            own = _tiers(config, [asked.bench], usable) if asked.bench else tiers
+            request, runs = _on_benches(home, asked, own, mass_left_empty="mass_mg" in values)
+            _check_one_threshold(next(iter(runs.values())), thresholds)
+        except BadInput as error:
+            fault, _, more = str(error).partition("\n")
+            faults[f"{entry.place}: {fault}"] = hints[more] = None
+            continue
+        for replicate in range(1, asked.replicates + 1):
+            # Simulated vials with one seed would be copies, and no replicates.
+            seed = (
+                (settings.seed or 0) + len(rows)
+                if asked.seed is None
+                else asked.seed + replicate - 1
+            )
+            seeded = {"seed": seed % 2**31} if SIMULATOR in runs else {}
+            rows.append(Planned(request.model_copy(update=seeded), replicate, runs))
+        check_size(len(rows))
+    if faults:
+        count = "1 fault" if len(faults) == 1 else f"{len(faults)} faults"
+        listed = "\n".join(filter(None, [*faults, *hints]))
+        raise BadInput(f"The plan has {count}, so nothing was started.\n{listed}")
+    solutes = dict.fromkeys(row.request.solute for row in rows)
+    return Plan(name or ", ".join(solutes), rows, settings.refine)
+
+
+def _check_one_threshold(run: Run, so_far: dict[object, float]) -> None:
+    """The vials of a pair are pooled into one answer."""
+    pair = run.solute.key, run.solvent.key, run.temperature_c
+    if (mg_ml := run.protocol["threshold_mg_ml"]) and so_far.setdefault(pair, mg_ml) != mg_ml:
+        raise BadInput(
+            f"An earlier row gives this pair the threshold {so_far[pair]:g} mg/mL. Give it one, "
+            "or none to measure its solubility."
+        )
+
+
+def _gives_size(values: dict[str, Any]) -> bool:
+    return values.get("capacity_ml") is not None or values.get("vial") is not None
+
+
+def _with_settings(entry: Entry, settings: Settings) -> Iterator[dict[str, Any]]:
+    given = {key: value for key, value in entry.asked.items() if value is not None}
+    values = entry.asked | laid_over(settings.of_each_row(), given)
+    if values.get("temperature_c") is None and settings.temperatures_c:
+        for celsius in dict.fromkeys(settings.temperatures_c):
+            yield values | {"temperature_c": celsius}
+    else:
+        yield values
+
+
+def _asked(values: dict[str, Any]) -> _Asked:
+    given = {key: value for key, value in values.items() if value is not None}
+    if given.get("temperature_c") == ROOM:
+        del given["temperature_c"]
+    for key, value in given.items():
+        if key in _NOT_FOR_A_ROW:
+            raise BadInput(f"{key}: cannot be given for a campaign's row.")
+        if isinstance(value, bool) and key != "usp_class":
+            raise BadInput(f"{key}: must not be true or false.")
+    return validated(_Asked, given)
+
+
+def _tiers(config: Config, named: Sequence[str], usable: Collection[str] | None) -> list[list[str]]:
+    """The benches to try. A row goes to one with a person as a device only if it must."""
+    names = list(dict.fromkeys(named))
+    if not names and (config.default_bench == SIMULATOR or not config.benches):
+        names = [SIMULATOR]
+    if names == [SIMULATOR]:
+        return [names]
+    benches = [config.bench(name) for name in names or config.benches if name != SIMULATOR]
+    emulated = {bench.settings.emulated for bench in benches}
+    if names and (SIMULATOR in names or len(emulated) > 1):
+        raise BadInput("Rows cannot be shared between a simulated bench and another kind.")
+    if len(emulated) > 1:
+        rehearsing = bool(config.default_bench and config.bench(None).settings.emulated)
+        benches = [bench for bench in benches if bench.settings.emulated == rehearsing]
+    barred = [bench.name for bench in benches if usable is not None and bench.name not in usable]
+    if barred and (names or len(barred) == len(benches)):
+        raise BadInput(f"The bench {barred[0]} needs a person: use it from a terminal.")
+    benches = [bench for bench in benches if bench.name not in barred]
+    if names:
+        return [names]
+    return [[each.name for each in benches if each.unattended == alone] for alone in (True, False)]
+
+
+def _on_benches(
+    home: Home, asked: _Asked, tiers: list[list[str]], mass_left_empty: bool
+) -> tuple[TitrationRequest, dict[str, Run]]:
+    request = TitrationRequest(**asked.model_dump(exclude={"replicates", "bench"}))
+    refusals: dict[str, None] = {}
+    for tier in tiers:
+        runs = {}
+        for bench in tier:
+            try:
+                if request.mass_mg is None:
+                    mass_mg = _target_mg(home, request, bench, mass_left_empty)
+                    request = request.model_copy(update={"mass_mg": mass_mg})
+                runs[bench] = plan_run(home, request.model_copy(update={"bench": bench}))
+            except BadInput as error:
+                refusals[str(error)] = None
+        if runs:
+            return request, runs
+    raise BadInput(" ".join(refusals))
+
+
+def _target_mg(home: Home, request: TitrationRequest, bench: str, left_empty: bool) -> float:
+    try:
+        run = plan_run(home, request.model_copy(update={"bench": bench}))
+        protocol = TitrationSettings.model_validate(run.protocol)
+        # The simulator has a mass of its own, but a cell left empty is more likely a slip.
+        mg = suggested_mass_mg(protocol, protocol.expected_mg_ml) if left_empty else run.mass_mg
+    except MassMissing as missing:
+        mg = missing.suggested_mg
+    if mg is None:
+        raise BadInput("The mass is missing. Give one, or an expected solubility to suggest one.")
+    return mg

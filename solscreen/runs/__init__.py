@@ -1,0 +1,1 @@
+"""The one run service: plan, queue, execute, ask and stop."""

@@ -1,0 +1,80 @@
+"""Asks a person who holds the camera for a blank, when none shows the scene."""
+
+from dataclasses import dataclass
+
+from solscreen.runs.execution.frame_judge import reference_fault
+from solscreen.runs.execution.photographer import Photographer
+from solscreen.runs.execution.prompter import Prompter
+from solscreen.runs.execution.run_judge import RunJudge
+from solscreen.titration.questions import NO, READY, SKIP, YES, Question, Topic
+from solscreen.titration.verdict import State
+from solscreen_db import guidance, references
+from solscreen_db.store import Store
+from solscreen_db.tables import Run
+
+_MOST_ASKED = 4
+"""In one run. Light that keeps changing must not make it ask at every step."""
+
+
+@dataclass
+class BlankRequest:
+    store: Store
+    run: Run
+    eye: RunJudge
+    photographer: Photographer
+    prompter: Prompter
+    sample_stays: bool
+    """A pump or a plate will go to work on whatever stands in the sample's place."""
+
+    _fault = ""
+
+    @property
+    def is_due(self) -> bool:
+        if not self.eye.lacks_blank:
+            return False
+        answers = guidance.answers_on(self.store, self.run.id, Topic.BLANK)
+        return SKIP not in answers and len(answers) < _MOST_ASKED
+
+    def make(self) -> None:
+        if self.prompter.ask(self._question(), afresh=True) != READY:
+            return
+        if (photographs := self.photographer.take(0)) is None:
+            return
+        frame_id, verdict = self.eye.eye.judge_and_keep(
+            references.BLANK_IN_RUN + self.run.id, photographs, self.photographer.bench.region
+        )
+        fault = reference_fault("blank", verdict)
+        self._fault = f"That photograph cannot be used: {fault}. " if fault else ""
+        if frame_id is None or fault:
+            return
+        # A blank with solid in it would teach the backend to overlook solid.
+        if (
+            verdict.state is State.UNDISSOLVED
+            and self.prompter.ask(_REALLY_CLEAR, afresh=True) != YES
+        ):
+            return
+        run = self.run
+        references.add_shown(self.store, frame_id, run.bench, run.source, "blank", accepted=True)
+        self.eye.references.reload()
+        self.prompter.tell("The blank is kept. Go back to the sample.")
+
+    def _question(self) -> Question:
+        changed = bool(self.eye.references.matching(None))
+        why = "The light or the backdrop has changed. " if changed else ""
+        place = "where you photograph the sample"
+        if self.sample_stays:
+            place = "beside the sample, which must stay where it is"
+        return Question(
+            Topic.BLANK,
+            f"{self._fault or why}A photograph of a blank shows what clear looks like here. Half "
+            "fill a spare vial of the same kind with water or any clear solvent, and put it "
+            f"{place}. Add nothing to the sample itself.",
+            (SKIP, READY),
+        )
+
+
+_REALLY_CLEAR = Question(
+    Topic.BLANK,
+    "That photograph seems to show solid or haze. Was it of the blank, and is the blank clear?",
+    (NO, YES),
+)

@@ -1,0 +1,82 @@
+"""Gets a fresh photograph, with the operator's help if the camera or the arm fails."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from solscreen.bench.bench import Bench
+from solscreen.bench.devices import Declined, DeviceError, ReflexStop
+from solscreen.runs.execution.prompter import Prompter
+from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
+
+_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Photographer:
+    bench: Bench
+    prompter: Prompter
+    on_backgrounds: bool
+    one_a_step: bool
+    """No later frame of the step would give a stale one away."""
+
+    def take(self, view: int) -> list[bytes] | None:
+        """None if the operator had to step in; the look then starts over."""
+        try:
+            if self.bench.arm:
+                if self.prompter.answer_left(Topic.REFLEX) == CONTINUE:
+                    self.bench.arm.recover()
+                self.bench.arm.move_to_view(view)  # Once only: something may be in its way.
+            return self._photograph()
+        except Declined:
+            pass
+        except ReflexStop as error:
+            self._clear(error)
+        except DeviceError as error:
+            self.have_put_right(str(error))
+        return None
+
+    def burst(self, frames: int, gap_s: float) -> list[bytes]:
+        """Fewer if the camera fails: the look that follows will deal with that."""
+        taken = []
+        with suppress(DeviceError):
+            for _ in range(frames):
+                self.bench.clock.sleep(gap_s)
+                taken.append(self.bench.camera.capture())
+        return taken
+
+    def have_put_right(self, fault: str) -> None:
+        text = f"{fault} Put that right and continue, or stop with the bounds so far."
+        self.prompter.ask(Question(Topic.DEVICE, text, (CONTINUE, STOP)))
+
+    def _clear(self, reflex: DeviceError) -> None:
+        assert self.bench.arm
+        while self.prompter.ask(reflex_question(reflex), afresh=True) == CONTINUE:
+            try:
+                self.bench.arm.recover()
+                return
+            except ReflexStop as error:
+                reflex = error
+
+    def _photograph(self) -> list[bytes]:
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                return self._fresh()
+            except DeviceError as error:
+                self.prompter.tell(str(error))
+                self.bench.clock.sleep(2)
+        return self._fresh()
+
+    def _fresh(self) -> list[bytes]:
+        before = None
+        if self.one_a_step and getattr(self.bench.camera, "may_freeze", False):
+            before = self.bench.camera.capture()
+            self.bench.clock.sleep(1)
+        photographs = self.bench.photograph(on_backgrounds=self.on_backgrounds)
+        if before in photographs:
+            raise DeviceError("The camera gave the very same picture twice, so it may be frozen.")
+        return photographs
+
+
+def reflex_question(reflex: DeviceError) -> Question:
+    text = f"{reflex} Continue only once its way is clear: it will move again."
+    return Question(Topic.REFLEX, text, (CONTINUE, STOP))

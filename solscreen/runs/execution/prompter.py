@@ -1,0 +1,102 @@
+"""Puts a question to the operator and waits, whether the answer comes by terminal or by SQL."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from solscreen.bench.devices import Declined
+from solscreen.errors import BadInput
+from solscreen.runs.halt import Halt
+from solscreen.runs.operator_ui import OperatorUI
+from solscreen.titration.evidence import ask_chemist
+from solscreen.titration.questions import STOP, Question, Topic
+from solscreen.titration.status import Status
+from solscreen_db import guidance, runs
+from solscreen_db.journal import Journal
+from solscreen_db.store import Store
+from solscreen_db.tables import Prompt
+
+JUDGE = "judge"
+"""In place of a dose or a retake, the chemist will say what the vial shows."""
+
+_POLL_S = 0.2
+
+
+class NoOperator(Halt):
+    """The run pauses with its question open."""
+
+
+class Prompter:
+    def __init__(
+        self,
+        store: Store,
+        run_id: str,
+        journal: Journal,
+        operator: OperatorUI,
+        watch: Callable[[], None],
+        patience_s: float,
+    ) -> None:
+        self._store = store
+        self._run_id = run_id
+        self._journal = journal
+        self._operator = operator
+        self._watch = watch
+        self._patience_s = patience_s
+        self.on_long_wait: Callable[[Question], None] = lambda question: None
+        self.takes_word = False
+        """Whether the chemist may judge the vial unasked."""
+        self._last_number = 0
+
+    def tell(self, text: str) -> None:
+        self._operator.tell(text)
+
+    def answer_left(self, topic: Topic) -> str | None:
+        return self._journal.take_answer_left(topic)
+
+    def offer(self, question: Question) -> str:
+        steps = self._journal.history.steps
+        may_judge = self.takes_word and bool(steps and steps[-1].sights)
+        choices = (*question.choices, *[JUDGE] * may_judge, STOP)
+        answer = self.ask(replace(question, choices=choices))
+        if answer == JUDGE:
+            self.ask(ask_chemist(f"Add nothing: this is about {steps[-1].volume_ml:g} mL."))
+        if answer in (JUDGE, STOP):
+            raise Declined
+        return answer
+
+    def upload(self, question: Question) -> bytes:
+        while True:
+            self.offer(question)
+            if photograph := guidance.uploaded(self._store, self._run_id, self._last_number):
+                return photograph
+
+    def ask(self, question: Question, *, afresh: bool = False) -> str:
+        """With `afresh`, an answer that came while the run was paused does not count."""
+        prompt = self._journal.ask(question, afresh=afresh)
+        self._last_number = prompt.number
+        if (answer := self._journal.take_answer(prompt)) is not None:
+            return answer
+        if not self._operator.at_hand:
+            raise NoOperator(question.text)
+        runs.change(self._store, self._run_id, status=Status.WAITING)
+        self._operator.show(question)
+        answer = self._wait(prompt, question)
+        runs.change(self._store, self._run_id, status=Status.RUNNING)
+        return answer
+
+    def _wait(self, prompt: Prompt, question: Question) -> str:
+        deadline: float | None = time.monotonic() + self._patience_s
+        while (answer := self._journal.take_answer(prompt)) is None:
+            self._watch()
+            if deadline is not None and time.monotonic() >= deadline:
+                deadline = None
+                self.on_long_wait(question)
+            if not self._operator.at_hand:
+                raise NoOperator(question.text)
+            if (typed := self._operator.reply(_POLL_S)) is not None:
+                try:
+                    runs.answer(self._store, self._run_id, typed, number=prompt.number)
+                except BadInput as error:
+                    self._operator.tell(str(error))
+                    self._operator.show(question)
+        return answer

@@ -1,0 +1,78 @@
+"""Whoever watches a run and answers its questions."""
+
+import math
+import time
+
+from solscreen.titration.history import Step
+from solscreen.titration.questions import Question, Topic
+from solscreen.titration.verdict import State
+from solscreen_db import guidance
+from solscreen_db.store import Store
+
+GETTING_READY = "Getting ready"
+LEFT_AFTER_S = 1800.0
+
+
+class OperatorUI:
+    """Nobody. A terminal overrides what it can do."""
+
+    at_hand = False
+    """Whether to wait for an answer. If not, a question pauses the run until `resume`."""
+
+    def doing(self, text: str, seconds: float | None = None) -> None:
+        """What is under way, and how long it takes if that is known."""
+
+    def expect(self, seconds: float | None) -> None:
+        """The time that is likely left after the step that is about to be done."""
+
+    def step_done(self, number: int, step: Step, state: State) -> None: ...
+
+    def tell(self, text: str) -> None: ...
+
+    def show(self, question: Question) -> None: ...
+
+    def reply(self, wait_s: float) -> str | None:
+        """What was typed since `show`, waiting at most this long."""
+        return None
+
+
+class RemoteOperator(OperatorUI):
+    """Somebody who may answer through the database, from the hook or another terminal.
+
+    If the backend stays unsure and no word comes in time, there is no operator at hand after all,
+    and the run may end with the bounds so far. Any other question must have its answer.
+    """
+
+    def __init__(self, patience_s: float = math.inf) -> None:
+        self.at_hand = True
+        self._patience_s = patience_s
+        self._deadline = math.inf
+
+    def show(self, question: Question) -> None:
+        wait_s = self._patience_s if question.topic is Topic.UNSURE else math.inf
+        self._deadline = time.monotonic() + wait_s
+
+    def reply(self, wait_s: float) -> str | None:
+        time.sleep(wait_s)
+        self.at_hand = time.monotonic() < self._deadline
+        return None
+
+
+class PhoneOperator(RemoteOperator):
+    """Somebody whose browser shows what the run is doing.
+
+    A run that is left for long lets go of its process, and gets another once it has its answer.
+    """
+
+    def __init__(self, store: Store, run_id: str) -> None:
+        super().__init__()
+        self._store = store
+        self._run_id = run_id
+        self.doing(GETTING_READY)
+
+    def doing(self, text: str, seconds: float | None = None) -> None:
+        guidance.note_activity(self._store, self._run_id, text, seconds)
+
+    def show(self, question: Question) -> None:
+        self.doing("Waiting for an answer")
+        self._deadline = time.monotonic() + LEFT_AFTER_S

@@ -1,0 +1,285 @@
+"""Checks a request and works out its run. Nothing moves and nothing is stored."""
+
+import secrets
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from solscreen.bench.config import REPLAY, SIMULATOR, BenchConfig, Config, load_config
+from solscreen.bench.configured import configured_bench
+from solscreen.bench.replay import read_recording
+from solscreen.bench.simulator import samples
+from solscreen.bench.simulator.rig import PROTOCOLS
+from solscreen.bench.simulator.vial import REFERENCE_C, Vessel
+from solscreen.compounds import identify, identify_solvent, same_compound
+from solscreen.errors import BadInput
+from solscreen.home import Home
+from solscreen.runs.benches import bench_model
+from solscreen.runs.planning.evaporation import with_evaporation
+from solscreen.runs.planning.settings import (
+    DOSING_FIELDS,
+    Refined,
+    check_mass,
+    earlier_run,
+    option,
+    protocol_for,
+    weighed_mass_mg,
+)
+from solscreen.runs.request import TitrationRequest
+from solscreen.titration.compound import (
+    Compound,
+    check_heating,
+    check_liquid,
+    check_pumpable,
+    may_heat,
+)
+from solscreen.titration.dosing import smallest_dose_ml
+from solscreen.titration.forecast import suggested_mass_mg
+from solscreen.titration.protocol import TitrationSettings
+from solscreen.titration.status import Source, Status, TemperatureBasis
+from solscreen.titration.vials import USUAL, VIALS, VialSize
+from solscreen.vision.registry import find_backend, needs_backgrounds
+from solscreen_db.tables import Run
+
+_ROOM_TOLERANCE_C = 3.0
+_LEAST_PIPETTED_ML = 0.02
+"""So that one 200 µL pipette does for a small vial."""
+_BY_HAND = {"by_hand": True, "slow_dissolution_percent": 10}
+_BY_PIPETTE = {
+    "policy": "adaptive",
+    "step_percent": 32,
+    "few_steps": True,
+    "dosing_error_percent": 2,
+}
+
+
+@dataclass(frozen=True)
+class _OnBench:
+    """The part of a run that depends on the kind of bench."""
+
+    bench: str
+    source: Source
+    mass_mg: float
+    protocol: TitrationSettings
+    temperature_basis: TemperatureBasis
+    heated: bool = False
+    setup: dict[str, Any] = field(default_factory=dict)
+
+
+def plan_run(home: Home, request: TitrationRequest) -> Run:
+    config = load_config(home.config_file)
+    bench = choose_bench(config, request)
+    if refined := earlier_run(home, request, bench.name if bench else SIMULATOR):
+        request = refined.carried_over(request)
+    backend = request.backend or (bench.settings.backend if bench else "default")
+    find_backend(backend)
+    model = _model_folder(request.model or (bench_model(home, bench, backend) if bench else None))
+
+    room_c = bench.settings.room_c if bench else REFERENCE_C
+    celsius = room_c if request.temperature_c is None else request.temperature_c
+    metered_c = bench.settings.metered_c if bench else REFERENCE_C
+    solvent = identify_solvent(request.solvent, metered_c, config.compounds)
+    check_liquid(solvent, celsius)
+    solute = identify(request.solute, config.compounds)
+    solute = replace(solute, molar_mass_g_mol=request.molar_mass_g_mol or solute.molar_mass_g_mol)
+
+    paired = needs_backgrounds(backend)
+    if paired and (request.replay or (bench and "display" not in bench.devices)):
+        raise BadInput(
+            f"{backend} needs a white and a checked photograph at each look, and "
+            f"{bench.name + ' has no display' if bench else 'a recording has only one'}."
+        )
+    if paired and request.vial:
+        raise BadInput(f"{backend} judges a flask, so leave the vial out and give its capacity_ml.")
+    if request.replay:
+        on_bench = _replayed(config, request, request.replay)
+    elif bench:
+        on_bench = _configured(home, config, request, refined, bench, solvent, celsius)
+    else:
+        vessel: Vessel = "flask" if paired else "vial"
+        on_bench = _simulated(config, request, refined, solute, solvent, celsius, vessel)
+    if refined:
+        first = refined.run
+        if (first.source, first.temperature_c) != (on_bench.source, celsius):
+            raise BadInput(
+                f"--refines names run {first.id}, which was {first.source} at "
+                f"{first.temperature_c:g} °C, and not {on_bench.source} at {celsius:g} °C."
+            )
+        on_bench.setup["refines"] = first.id
+    return Run(
+        **vars(on_bench) | {"protocol": on_bench.protocol.model_dump(mode="json")},
+        id=secrets.token_hex(6),
+        status=Status.QUEUED,
+        vial_id=request.vial_id,
+        solute=solute,
+        solvent=solvent,
+        temperature_c=celsius,
+        backend=backend,
+        model_path=model and str(model),
+        software_version=version("solscreen"),
+    )
+
+
+def choose_bench(config: Config, request: TitrationRequest) -> BenchConfig | None:
+    """None for the simulator or a replay."""
+    if request.replay and request.bench:
+        raise BadInput("Give --bench or --replay, not both.")
+    name = request.bench or config.default_bench
+    simulated = not request.replay and (name == SIMULATOR or not (name or config.benches))
+    for_simulator = request.sim_solubility_mg_ml, request.sim_colour, request.sim_evaporation_ml_h
+    if not simulated and any(for_simulator):
+        raise BadInput("The --sim options are only for the simulator (--bench simulator).")
+    return None if simulated or request.replay else config.bench(name)
+
+
+def _simulated(
+    config: Config,
+    request: TitrationRequest,
+    refined: Refined | None,
+    solute: Compound,
+    solvent: Compound,
+    celsius: float,
+    vessel: Vessel,
+) -> _OnBench:
+    heated = celsius > REFERENCE_C
+    if heated:
+        check_heating(solvent, celsius)
+    protocol = protocol_for(config, request, None, partial(_simulator_defaults, vessel), refined)
+    if request.sim_evaporation_ml_h:
+        protocol = with_evaporation(protocol, solvent, celsius, REFERENCE_C, closed=False)
+    suggested_mg = suggested_mass_mg(protocol, protocol.expected_mg_ml)
+    first_ml = VIALS[protocol.vial or USUAL].first_ml
+    mass_mg = request.mass_mg or suggested_mg or round(samples.DEFAULT_MASS_MG * first_ml)
+    check_mass(protocol, mass_mg)
+    mg_ml, doi = request.sim_solubility_mg_ml, None
+    if mg_ml is None:
+        value = samples.published(solute, solvent)
+        mg_ml, doi = value.mg_ml, value.doi
+    seed = request.seed or 0
+    sample = samples.make_sample(mass_mg, mg_ml, seed, request.sim_colour or "white")
+    setup = {
+        "sample": asdict(sample),
+        "seed": seed,
+        "vessel": vessel,
+        "true_mg_ml": sample.solubility_at(celsius),
+        "doi": doi,
+    }
+    if request.sim_evaporation_ml_h:
+        setup["evaporation_ml_h"] = request.sim_evaporation_ml_h
+    return _OnBench(
+        SIMULATOR, Source.SIMULATED, mass_mg, protocol, TemperatureBasis.SET, heated, setup
+    )
+
+
+def _simulator_defaults(vessel: Vessel, size: VialSize | None) -> dict[str, float]:
+    if size is None:
+        return PROTOCOLS[vessel]
+    seen_mg = PROTOCOLS["vial"]["faintest_solid_mg"]
+    return {"faintest_solid_mg": min(seen_mg, size.faintest_solid_mg)}
+
+
+def _bench_defaults(bench: BenchConfig, size: VialSize | None) -> dict[str, Any]:
+    defaults: dict[str, Any] = {}
+    if bench.by_person("hotplate", "camera"):
+        defaults |= _BY_HAND
+    if bench.by_person("pump"):
+        step_ml = (size or VIALS[USUAL]).pipette_step_ml
+        defaults |= _BY_PIPETTE | {"resolution_ml": step_ml, "least_dose_ml": _LEAST_PIPETTED_ML}
+    return defaults
+
+
+def _replayed(config: Config, request: TitrationRequest, folder: Path) -> _OnBench:
+    if given := [option(name) for name in DOSING_FIELDS if getattr(request, name)]:
+        raise BadInput(f"A recording dictates its own doses: leave out {' and '.join(given)}.")
+    recording = read_recording(folder)
+    protocol = protocol_for(config, request, None, lambda _: {"recording": recording.steps})
+    return _OnBench(
+        REPLAY,
+        Source.REPLAYED,
+        weighed_mass_mg(protocol, request),
+        protocol,
+        TemperatureBasis.ASSUMED,
+        setup={
+            "folder": str(folder.resolve()),
+            "images": list(map(str, recording.images)),
+            "times_s": recording.times_s,
+        },
+    )
+
+
+def _configured(
+    home: Home,
+    config: Config,
+    request: TitrationRequest,
+    refined: Refined | None,
+    bench: BenchConfig,
+    solvent: Compound,
+    celsius: float,
+) -> _OnBench:
+    protocol = with_evaporation(
+        protocol_for(config, request, bench, partial(_bench_defaults, bench), refined),
+        solvent,
+        celsius,
+        bench.settings.room_c,
+        closed=bench.closed_vials,
+        by_pipette=bench.by_person("pump"),
+    )
+    mass_mg = weighed_mass_mg(protocol, request)
+    check_mass(protocol, mass_mg)
+
+    devices = configured_bench(bench, home.bench_dir(bench.name))
+    least_ml = max(protocol.least_dose_ml, devices.pump.smallest_ml)
+    protocol = protocol.model_copy(update={"least_dose_ml": least_ml})
+    if not bench.by_person("pump"):
+        check_pumpable(solvent, bench.settings.metered_c)
+    on_pump = devices.pump.solvents
+    if on_pump is not None and not any(same_compound(solvent.name, name) for name in on_pump):
+        raise BadInput(f"The pump of {bench.name} has {', '.join(on_pump)}, not {solvent.name}.")
+    if (least_ml := min(protocol.first_ml, smallest_dose_ml(protocol))) < devices.pump.smallest_ml:
+        raise BadInput(
+            f"The pump of {bench.name} cannot meter less than {devices.pump.smallest_ml:.3g} mL, "
+            f"and this protocol has doses of {least_ml:g} mL. Raise step_percent or first_ml, "
+            "use a larger vial, or fit a smaller syringe."
+        )
+
+    heated = request.temperature_c is not None and _heats(bench, devices.heater, solvent, celsius)
+    if refined and refined.on_this_bench and _at_room(bench, celsius):
+        heated = heated and refined.run.heated
+    if heated and celsius > (hottest_c := getattr(devices.heater, "hottest_c", celsius)):
+        raise BadInput(
+            f"The hotplate of {bench.name} holds at most {hottest_c:g} °C; see its max_plate_c."
+        )
+    if devices.heater and devices.heater.sensor == "probe":
+        basis = TemperatureBasis.MEASURED
+    else:
+        basis = TemperatureBasis.SET if heated else TemperatureBasis.ASSUMED
+    source = Source.SIMULATED if bench.settings.emulated else Source.MEASURED
+    return _OnBench(bench.name, source, mass_mg, protocol, basis, heated)
+
+
+def _at_room(bench: BenchConfig, celsius: float) -> bool:
+    return abs(celsius - bench.settings.room_c) <= _ROOM_TOLERANCE_C
+
+
+def _heats(bench: BenchConfig, heater: object | None, solvent: Compound, celsius: float) -> bool:
+    room_c = bench.settings.room_c
+    if _at_room(bench, celsius):
+        automatic = heater is not None and not bench.by_person("hotplate")
+        return automatic and celsius >= room_c and may_heat(solvent, celsius)
+    if celsius < room_c and bench.by_person("hotplate"):
+        return True  # The person is asked to bring it there.
+    if heater is None or celsius < room_c:
+        raise BadInput(
+            f"The bench {bench.name} stands at {room_c:g} °C and cannot bring a vial to "
+            f"{celsius:g} °C. If a bath does that, set the bench's room_c to match."
+        )
+    check_heating(solvent, celsius)
+    return True
+
+
+def _model_folder(path: Path | None) -> Path | None:
+    if path and not path.is_dir():
+        raise BadInput(f"The model folder {path} does not exist. Name another with --model.")
+    return path and path.resolve()

@@ -1,0 +1,102 @@
+"""What another backend would have made of a stored run's photographs. Nothing is written."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from solscreen.errors import BadInput, SolscreenError
+from solscreen.runs.execution.frame_judge import for_backend
+from solscreen.runs.execution.references import load_reference
+from solscreen.titration.evidence import state_of, step_outcomes
+from solscreen.titration.protocol import TitrationSettings
+from solscreen.titration.result import Result
+from solscreen.titration.verdict import State, Verdict, unusable
+from solscreen.vision.backend import AnyBackend, PairBackend
+from solscreen.vision.bursts import MOVING_SPECKS
+from solscreen.vision.judging import judge_image
+from solscreen.vision.progress import with_progress
+from solscreen_db import references, runs
+from solscreen_db.corrections import StoredFrame, stored_frames
+from solscreen_db.journal import Journal
+from solscreen_db.store import Store
+from solscreen_db.tables import Run
+
+
+@dataclass(frozen=True)
+class RejudgedFrame:
+    image: str
+    stored: State
+    rejudged: State
+    p_dissolved: float | None
+    reason: str | None
+    correction: str | None
+
+
+@dataclass(frozen=True)
+class RejudgedStep:
+    volume_ml: float
+    stored: State | None
+    rejudged: State | None
+    """None where the rules would have asked for a photograph or an answer that the run lacks."""
+    frames: list[RejudgedFrame]
+
+
+@dataclass(frozen=True)
+class Rejudged:
+    steps: list[RejudgedStep]
+    result: Result | None
+
+
+def rejudge(store: Store, run: Run, backend: AnyBackend) -> Rejudged:
+    steps = Journal(store, run.id).history.steps
+    # A run that is still going may have gained frames since its history was read.
+    frames = stored_frames(store, run.id)[: sum(len(step.sights) for step in steps)]
+    if not frames:
+        raise BadInput(f"Run {run.id} has no photographs.")
+    if isinstance(backend, PairBackend) and not all(frame.checked for frame in frames):
+        raise BadInput(
+            f"{backend.model.backend} needs a white and a checked photograph at each look, and "
+            f"run {run.id} took only one."
+        )
+    shown: list[list[RejudgedFrame]] = [[] for _ in steps]
+    verdicts = _verdicts(store, backend, frames)
+    for frame, new in zip(frames, verdicts, strict=True):
+        sights, at = steps[frame.step - 1].sights, frame.number - 1
+        sights[at] = replace(sights[at], state=new.state, solid=new.solid, reason=new.reason)
+        label = frame.correction.label if frame.correction else None
+        shown[frame.step - 1].append(
+            RejudgedFrame(
+                str(frame.image), frame.state, new.state, new.p_dissolved, new.reason, label
+            )
+        )
+    protocol = TitrationSettings.model_validate(run.protocol)
+    stored = {frame.step - 1: frame.step_state for frame in frames}
+    compared = [
+        RejudgedStep(steps[index].volume_ml, stored.get(index), state_of(evidence), shown[index])
+        for index, evidence in enumerate(step_outcomes(protocol, steps))
+    ]
+    return Rejudged(compared, runs.result_of(run, steps))
+
+
+def _verdicts(
+    store: Store, backend: AnyBackend, frames: Sequence[StoredFrame]
+) -> Iterator[Verdict]:
+    """Each against the references that the run's own verdict had."""
+    seen: set[Path] = set()
+    load = lru_cache(maxsize=16)(load_reference)
+    for frame in with_progress(frames, "Judging"):
+        files = list(filter(None, [frame.image, frame.checked]))
+        try:
+            photographs = [file.read_bytes() for file in files]
+        except OSError as error:
+            raise SolscreenError(f"The stored photograph {error.filename} is gone.") from error
+        if seen.isdisjoint(files):
+            used = for_backend(list(filter(None, map(load, references.used_for(store, frame.id)))))
+            verdict = judge_image(backend, *photographs, region=frame.region, references=used)
+            if frame.reason == MOVING_SPECKS:  # No backend has a say in that.
+                verdict = replace(verdict, state=frame.state, reason=frame.reason)
+            yield verdict
+        else:
+            yield unusable("the very same picture came before")
+        seen.update(files)

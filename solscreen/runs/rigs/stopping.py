@@ -1,0 +1,168 @@
+"""The emergency stop of one bench or of all, whatever state the configuration is in.
+
+It holds every bench that shares a device with the one named. At the bench, it needs no database.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any
+
+from solscreen.bench.bench import Stopped
+from solscreen.bench.config import PHONE, REPLAY, SIMULATOR, is_bench_name
+from solscreen.bench.salvage import Salvaged, salvage_bench, salvage_benches
+from solscreen.bench.server_settings import is_remote
+from solscreen.errors import BadInput, SolscreenError
+from solscreen.home import Home
+from solscreen.runs.control import role_of, stop_devices
+from solscreen.runs.halt import EmergencyStop
+from solscreen.runs.rigs import remote
+from solscreen.runs.rigs.sharing import joined_to
+from solscreen_db.locks import Busy, Locks
+from solscreen_db.store import Store
+
+_HANDOVER_S = 3.0
+"""A live run sees the hold within its next wait, stops its devices and lets go of them."""
+_LONGEST_HANDOVER_S = 12.0
+"""One that is loading a model, or waiting for a silent device, takes longer."""
+
+_NOT_A_DEVICE = "not a real device; a run stops before its next action"
+_WITHOUT_DEVICES = {
+    PHONE: "left to the person at the bench",
+    SIMULATOR: _NOT_A_DEVICE,
+    REPLAY: _NOT_A_DEVICE,
+}
+_STILL_IN_USE = (
+    "it was told to stop, but the process that uses it has not let go and could start it again. "
+    "Switch it off, or end that process."
+)
+_ARM_IN_USE = "the process that moves it has not let go. Press the arm's stop button."
+
+Stops = dict[str, list[Stopped]]
+
+
+def known_benches(home: Home) -> list[str]:
+    """As of now: those in the file, any in use that it no longer shows, and the built-in ones."""
+    return list(dict.fromkeys([*_tables(home), *_WITHOUT_DEVICES]))
+
+
+def stop_benches(home: Home, name: str | None, *, only_here: bool = False) -> Stops:
+    """Without a name, every bench but the simulated ones."""
+    tables = _tables(home)
+    names = list(dict.fromkeys([*tables, PHONE]))
+    if name is not None and name not in (*names, *_WITHOUT_DEVICES):
+        raise BadInput(
+            f"There is no bench {name!r}, so NOTHING WAS STOPPED. Leave out --bench to stop them "
+            f"all: {', '.join(names)}."
+        )
+    names = [name] if name else names
+    unheld = _hold(home, names)  # First: live runs stop themselves on this, while we load drivers.
+    jobs: list[list[str]] = []
+    for group in groups_of(home, names):
+        here = [each for each in group if not is_remote(home, each)]
+        unheld |= _hold(home, [each for each in here if each not in names])
+        jobs += [here] if here else []
+        jobs += [[each] for each in group if each not in here and not only_here]
+    with ThreadPoolExecutor(len(jobs) or 1) as pool:
+        parts = pool.map(lambda job: _stop(home, job, tables, bool(unheld)), jobs)
+        stops = {each: part[each] + unheld.get(each, []) for part in parts for each in part}
+    return {each: stops[each] for each in [*names, *stops] if each in stops}
+
+
+def groups_of(home: Home, names: Sequence[str]) -> list[list[str]]:
+    """Benches that share devices are stopped together, and released together."""
+    groups: list[list[str]] = []
+    for name in names:
+        if not any(name in group for group in groups):
+            groups.append(joined_to(home, name))
+    return groups
+
+
+def held_benches(home: Home) -> list[str]:
+    names = sorted(folder.name for folder in home.bench_dir("").glob("*"))
+    return [name for name in names if EmergencyStop(home, name).is_set]
+
+
+def reset_bench(home: Home, name: str) -> list[str]:
+    """Returns those released. Not while a run has one: it may not have seen the hold yet."""
+    held = [each for each in joined_to(home, name) if EmergencyStop(home, each).is_set]
+    with _locked(home, held, wait_s=2):
+        for each in held:
+            EmergencyStop(home, each).reset()
+    return held
+
+
+def _tables(home: Home) -> dict[str, Any]:
+    tables = salvage_benches(home.config_file)
+    for lock in sorted(home.locks.glob("*.lock")):
+        kind, _, name = lock.stem.partition("-")
+        is_lost = kind in ("bench", "worker") and is_bench_name(name) and name not in tables
+        if is_lost and (kind, name) != ("worker", PHONE) and _is_held(home, lock.stem):
+            tables[name] = None
+    return tables
+
+
+def _hold(home: Home, names: Sequence[str]) -> Stops:
+    """Returns the failures. For another computer's bench, only the hold there counts."""
+    failures = {}
+    for name in names:
+        try:
+            if not is_remote(home, name):
+                EmergencyStop(home, name).set()
+        except OSError as error:
+            failures[name] = [Stopped("hold", False, f"The hold could not be written: {error}")]
+    return failures
+
+
+def _stop(home: Home, names: Sequence[str], tables: dict[str, Any], in_haste: bool) -> Stops:
+    first = names[0]
+    if is_remote(home, first):
+        try:
+            with closing(Store(home)) as store:
+                return {first: remote.stop(store, first)}
+        except SolscreenError as error:
+            return {first: [Stopped("bench", False, f"it is on another computer. {error}")]}
+    if first not in tables and first in _WITHOUT_DEVICES:
+        devices = ("pump", "heater", "stirrer")
+        return {first: [Stopped(device, True, _WITHOUT_DEVICES[first]) for device in devices]}
+    benches = [salvage_bench(name, tables.get(name)) for name in names]
+    # Only with every lock in hand is it sure that no command is on its way to a device.
+    for wait_s in [0] if in_haste else [_HANDOVER_S, _LONGEST_HANDOVER_S]:
+        with ExitStack() as locks:
+            in_use = True
+            with suppress(Busy, OSError):
+                locks.enter_context(_locked(home, names, wait_s))
+                in_use = False
+            stops = {bench.config.name: _tell(home, bench, in_use) for bench in benches}
+        if not in_use:
+            break
+    return stops
+
+
+def _tell(home: Home, bench: Salvaged, in_use: bool) -> list[Stopped]:
+    def judged(stop: Stopped) -> Stopped:
+        role = role_of(stop)
+        if why := bench.lost.get(role):
+            return Stopped(stop.device, False, f"it was not told from here, since {why}")
+        if in_use and stop.confirmed and not bench.config.by_person(role):
+            return Stopped(stop.device, False, _ARM_IN_USE if role == "arm" else _STILL_IN_USE)
+        return stop
+
+    return [judged(stop) for stop in stop_devices(home, bench.config)]
+
+
+@contextmanager
+def _locked(home: Home, names: Sequence[str], wait_s: float) -> Iterator[None]:
+    deadline = time.monotonic() + wait_s
+    with ExitStack() as locks:
+        for name in sorted(names):
+            left_s = max(0, deadline - time.monotonic())
+            locks.enter_context(Locks(home.locks).bench(name, wait_s=left_s))
+        yield
+
+
+def _is_held(home: Home, lock: str) -> bool:
+    with suppress(OSError):
+        return Locks(home.locks).is_held(lock)
+    return True

@@ -1,0 +1,68 @@
+"""Whether the solvent at a pump will last."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from solscreen.bench.config import SIMULATOR, Config, load_config
+from solscreen.bench.configured import configured_bench
+from solscreen.bench.devices import Pump, supply_of
+from solscreen.bench.drivers.supply import SUPPLIES
+from solscreen.bench.server_settings import is_remote
+from solscreen.compounds import same_compound
+from solscreen.home import Home
+from solscreen.runs.rigs.sharing import sharing_with
+from solscreen.titration.goals import deciding_volumes_ml
+from solscreen.titration.protocol import TitrationSettings
+from solscreen_db.locks import Locks
+from solscreen_db.tables import Run
+
+
+def check_supply(pump: Pump, run: Run) -> None:
+    """Raises DeviceError unless the pump could take this new run to its last dose."""
+    if hasattr(pump, "check_supply"):
+        pump.check_supply(run.solvent.name, _most_ml(run))
+
+
+def shortages(home: Home, rows: Iterable[tuple[Run, Sequence[str]]]) -> Iterator[str]:
+    """For planned runs, each with the benches that may get it. Touches no device."""
+    needs_ml: dict[tuple[str, tuple[str, ...]], float] = defaultdict(float)
+    names: dict[object, str] = {}
+    for run, benches in rows:
+        if all(_is_filled_by_hand_here(home, name) for name in benches):
+            solvent = names.setdefault(run.solvent.key, run.solvent.name)
+            needs_ml[solvent, tuple(benches)] += _most_ml(run)
+    config = load_config(home.config_file)
+    for (solvent, benches), need_ml in needs_ml.items():
+        left_ml = _stock_ml(home, config, benches, solvent)
+        if left_ml is not None and left_ml < need_ml:
+            yield (
+                f"Rows on {' or '.join(benches)} may take {need_ml:.1f} mL of {solvent}, and "
+                f"{left_ml:.1f} mL is known to be there. A row that is not covered waits until "
+                "you have refilled and run `solscreen bench refill`."
+            )
+
+
+def _is_filled_by_hand_here(home: Home, bench: str) -> bool:
+    refills_itself = bench == SIMULATOR or Locks(home.locks).is_held(f"emulator-{bench}")
+    return not (refills_itself or is_remote(home, bench))
+
+
+def _most_ml(run: Run) -> float:
+    """What it takes if the solid never dissolves."""
+    protocol = TitrationSettings.model_validate(run.protocol)
+    deciding = deciding_volumes_ml(protocol, run.mass_mg)
+    return deciding[-1] if deciding else protocol.most_solvent_ml(run.mass_mg)
+
+
+def _stock_ml(home: Home, config: Config, benches: Sequence[str], solvent: str) -> float | None:
+    """None if one of the pumps keeps no count, as a person does not."""
+    by_count = {}
+    for name in benches:
+        folders = [home.bench_dir(each) for each in (name, *sharing_with(home, name))]
+        folder = next((each for each in folders if (each / SUPPLIES).exists()), folders[0])
+        pump = configured_bench(config.bench(name), folder).pump
+        on_pump = [each for each in pump.solvents or () if same_compound(each, solvent)]
+        if not on_pump or (supply := supply_of(pump, on_pump[0])) is None:
+            return None
+        by_count[folder] = supply.left_ml or 0.0
+    return sum(by_count.values())

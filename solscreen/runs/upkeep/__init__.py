@@ -1,0 +1,1 @@
+"""Work on a bench outside a run."""
