@@ -4,9 +4,9 @@ from solscreen.bench.drivers.cavro import Cavro
 from solscreen.bench.drivers.ika import IkaPlate
 from solscreen.bench.drivers.ne1000 import NE1000
 from solscreen.bench.drivers.supply import CountedSupply
-from solscreen.runs import halt
 from solscreen.runs.execution import preflight, vial_check
 from solscreen.runs.rigs import stopping
+from solscreen.runs.rigs.rig import Rig
 from solscreen_db import bench_use
 
 
@@ -19,8 +19,8 @@ def _count_no_supply():
 
 
 def _order_by_the_clock():
-    def in_place(store, run, journal):
-        other = bench_use.last_to_dose(store, run, ["rig", "twin"])
+    def in_place(store, rig, run, journal):
+        other = bench_use.last_to_dose(store, run, [("rig", None), ("twin", None)])
         said_yes = journal.vial_confirmed is not None
         return said_yes or other is None or other.started_at <= run.created_at
 
@@ -29,7 +29,7 @@ def _order_by_the_clock():
 
 def _hold_one_bench():
     stopping.joined_to = lambda home, bench: [bench]
-    halt.sharing_with = lambda home, bench: {}
+    Rig.sharers = ()
 
 
 def _confirm_at_once():

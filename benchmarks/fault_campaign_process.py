@@ -25,12 +25,12 @@ from solscreen.bench.drivers.serial_line import SerialLine
 from solscreen.bench.drivers.supply import CountedSupply
 from solscreen.errors import SolscreenError
 from solscreen.home import Home
+from solscreen.runs import status
 from solscreen.runs.execution.execute import RunContext, execute
 from solscreen.runs.execution.loop import Loop
-from solscreen.runs.halt import EmergencyStop
 from solscreen.runs.rigs import stopping
+from solscreen.runs.rigs.emergency_stop import EmergencyStop
 from solscreen.vision import level, motion
-from solscreen_db import runs
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
 from tests.support.gauge import Gauge
@@ -78,7 +78,7 @@ class Points:
             (http_camera.HttpCamera, "capture", "a photograph"),
             (Path, "replace", "a file is in place"),
             (Journal, "add_verdict", "a verdict"),
-            (runs, "end", "the result"),
+            (status, "end", "the result"),
         ]:
             self._around(owner, name, partial(str, what))
         self._around(SerialLine, "_write", lambda: f"a command while {self._phase}")

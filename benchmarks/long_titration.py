@@ -6,7 +6,6 @@
 Linux only, since it reads /proc.
 """
 
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -22,6 +21,7 @@ from benchmarks.scripted import ScriptedEye, new_run, scripted_photographs
 from solscreen.bench.simulator.vial import Sample, Vial
 from solscreen.home import Home
 from solscreen.runs.execution.execute import RunContext
+from solscreen.runs.halt import Shutdown
 from solscreen.runs.operator_ui import OperatorUI
 from solscreen.vision.registry import load_backend
 from solscreen_db.frame_records import read_frames
@@ -98,7 +98,7 @@ def _once_idle(pid: int) -> float:
 @app.command()
 def memory(backend: str = "scripted", frames: int = 2000) -> None:
     """One run whose solid never goes. Its photographs are of 200 kB, and all differ."""
-    serials, enough, used = count(1), threading.Event(), {}
+    serials, enough, used = count(1), Shutdown(), {}
     pictures = cycle([gauge_photo(50)] if backend == "scripted" else _rendered(8))
 
     def photograph(vial: Vial) -> bytes:
@@ -115,7 +115,7 @@ def memory(backend: str = "scripted", frames: int = 2000) -> None:
         store.home.config_file.write_text("[protocols.default]\ncapacity_ml = 1000")
         eye = ScriptedEye() if backend == "scripted" else load_backend(backend)
         run = new_run(store, steps=1000, step_percent=1)
-        run_flow(store, run, RunContext(backend=eye, cancelled=enough))
+        run_flow(store, run, RunContext(backend=eye, shutdown=enough))
         assert enough.is_set(), read_run(store, run.id).message
         _once_idle(server)
         peaks = memory_mb("self", "VmHWM"), memory_mb(server, "VmHWM")

@@ -25,6 +25,8 @@ from sqlalchemy import event, text
 
 from benchmarks.stored_runs_data import FRAMES, OLDEST, fill
 from solscreen.home import Home
+from solscreen.runs.queue import Queue
+from solscreen.runs.rigs.rig import Rig
 from solscreen.server.app import create_app
 from solscreen.server.state import open_app_state
 from solscreen_db import bench_use, jobs, runs
@@ -104,8 +106,8 @@ def _readings(store: Store, ids: list[str]) -> dict[str, Callable[[], object]]:
         "one run's frames": lambda: read_frames(store, middle.id),
         "a worker's look at its queue": lambda: (
             jobs.open_on(store, "robot-1"),
-            jobs.ahead_of(store, jobs.of(store, middle.id), has_vials=True),
-            bench_use.last_disturbed(store, middle, [middle.bench]),
+            Queue(store, Rig(store.home, "robot-1")).free_stations(),
+            bench_use.last_disturbed(store, middle, [(middle.bench, None)]),
         ),
         **{f"browser, {name}": partial(_browse, browser, path) for name, path in pages.items()},
         "export, first row": lambda: list(islice(csv_rows(list_runs(store)), 2)),

@@ -2,7 +2,6 @@ import os
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -11,8 +10,10 @@ from solscreen.bench.simulator.vial import Vial
 from solscreen.cli import campaign_running, running
 from solscreen.cli.app import main
 from solscreen.home import Home
+from solscreen.runs import models
 from solscreen.runs.execution.execute import execute
 from solscreen_db.store import Store
+from solscreen_flows.prefect_setup import Flows
 from tests.support.gauge import GaugedVial
 
 ROOT = Path(__file__).parent.parent
@@ -37,6 +38,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("SOLSCREEN_HOME", str(tmp_path / "home"))
     for name in ("SOLSCREEN_DATABASE_URL", "SOLSCREEN_IMAGES_DIR", "SOLSCREEN_TOKEN"):
         monkeypatch.delenv(name, raising=False)
+    models._loaded.cache_clear()  # Nor does it meet the backend that another has patched in.
     return Home()
 
 
@@ -56,16 +58,11 @@ def gauged(monkeypatch):
 @pytest.fixture
 def without_prefect(monkeypatch):
     """Commands carry out their runs directly."""
-    flows = {
-        "solscreen_flows.flow": SimpleNamespace(
-            run_flow=lambda store, run, context: execute(store, run.id, context)
-        ),
-        "solscreen_flows.campaign_flow": SimpleNamespace(run_campaign_flow=lambda _, __, go: go()),
-    }
-    for name, module in flows.items():
-        monkeypatch.setitem(sys.modules, name, module)
+    flows = Flows(
+        lambda store, run, context: execute(store, run.id, context), lambda _, __, go: go()
+    )
     for module in (running, campaign_running):
-        monkeypatch.setattr(module, "prefect_api", lambda _: nullcontext(lambda: None))
+        monkeypatch.setattr(module, "starting_prefect", lambda _: nullcontext(lambda: flows))
         monkeypatch.setattr(module, "interrupt_on_signals", lambda: None)
         monkeypatch.setattr(module, "loading", nullcontext)
 

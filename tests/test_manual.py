@@ -9,7 +9,7 @@ import typer
 
 from solscreen.campaigns import conductor
 from solscreen.cli.app import app
-from solscreen.runs import benches
+from solscreen.runs import models
 from tests.conftest import ROOT
 from tests.support.gauge import Gauge
 from tests.support.recordings import write_recording
@@ -43,7 +43,7 @@ def test_the_pages_that_need_no_hardware_run_from_top_to_bottom(
     name, command, gauged, without_prefect, tmp_path, monkeypatch
 ):
     """With a scripted eye. ID stands for what the page started last."""
-    monkeypatch.setattr(benches, "load_backend", lambda *_: Gauge())
+    monkeypatch.setattr(models, "load_backend", lambda *_: Gauge())
     monkeypatch.setattr(conductor, "_TICK_S", 0.02)
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")

@@ -3,29 +3,25 @@
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Table, func, inspect, select, text, update
+from sqlalchemy import Connection, Table, func, inspect, select, text
 
 from solscreen.errors import BadInput
 from solscreen.files import write_atomically
 from solscreen.home import DATABASE, Home
-from solscreen.titration.status import FINAL, Status
-from solscreen_db import campaigns, runs
 from solscreen_db.campaign_tables import Campaign
 from solscreen_db.faults import Damaged, Lost
 from solscreen_db.home_files import CopiedFiles, copy_files
-from solscreen_db.serving_tables import Job, Webhook
 from solscreen_db.soundness import has_photographs, size_of
 from solscreen_db.store import Store
 from solscreen_db.tables import Base, Image, Run
 
 _OF_THE_MOMENT = {"server", "bench_links", "browsers", "pairing_codes", "activities"}
-_ENDED = "It was unfinished in a backup. Doses since then are unknown, so it cannot go on."
 
 
 @dataclass
@@ -62,7 +58,7 @@ def back_up(home: Home, folder: Path) -> Copied:
     return copied
 
 
-def restore_from(folder: Path, home: Home) -> Copied:
+def restore_from(folder: Path, home: Home, end_unfinished: Callable[[Store], list[str]]) -> Copied:
     """The rows come last, so a restore that was cut short can be repeated."""
     backup = _home_in(folder)
     if not backup.database_file.is_file():
@@ -72,7 +68,7 @@ def restore_from(folder: Path, home: Home) -> Copied:
             for table in (Run, Image, Campaign):
                 if session.scalar(select(table).limit(1)):
                     raise BadInput("The database is not empty. Restore to a new home or database.")
-        unfinished = _end_unfinished(source)
+        unfinished = end_unfinished(source)
         copied = _copy_images(source, backup.images, home.images)
         copied.files, copied.unfinished = copy_files(backup, home), unfinished
         with target.session() as session:
@@ -159,16 +155,3 @@ def _copy_images(store: Store, origin: Path, destination: Path) -> Copied:
         else:
             copied.lost.append(str(origin / path))
     return copied
-
-
-def _end_unfinished(store: Store) -> list[str]:
-    """Resuming from an old history would repeat doses, and a webhook would give stale news."""
-    with store.session() as session:
-        unfinished = session.scalars(select(Run).where(Run.status.not_in(FINAL))).all()
-        session.execute(update(Job).values(closed=True, in_flight=False))
-        session.execute(update(Webhook).values(due_at=None))
-    for campaign in campaigns.newest(store, Campaign.finished_at.is_(None)):
-        campaigns.end_early(store, campaign.id, "It was still to do in a backup, and may be done.")
-    for run in unfinished:
-        runs.end(store, run, Status.FAILED, _ENDED)
-    return [run.id for run in unfinished]

@@ -1,12 +1,15 @@
-"""What was last done on a bench, by the sequence of events."""
+"""What was last done at a bench's stations, by the sequence of events."""
 
 from collections.abc import Iterable
+from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, or_, select, update
 
-from solscreen_db.runs import last_started
 from solscreen_db.store import Store
-from solscreen_db.tables import Dose, Event, Frame, Run
+from solscreen_db.tables import Dose, Event, Frame, Run, Vial
+
+Place = tuple[str, int | None]
+"""A bench, and one of its stations. None stands for all of it."""
 
 
 def note_vial_moved(store: Store, bench: str) -> None:
@@ -14,13 +17,24 @@ def note_vial_moved(store: Store, bench: str) -> None:
         session.add(Event(vial_moved_on=bench))
 
 
-def last_disturbed(store: Store, run: Run, benches: Iterable[str]) -> int:
-    """The latest event that may have displaced the run's vial: a move, or another run's work on
-    one of these benches. 0 if there was none."""
+def note_taken_out(store: Store, run_ids: Iterable[str]) -> None:
+    with store.session() as session:
+        session.execute(update(Vial).where(Vial.run_id.in_(run_ids)).values(taken_out=True))
+
+
+def last_started(store: Store, place: Place) -> Run | None:
+    """The run that started or resumed there most recently."""
+    with store.session() as session:
+        return session.scalar(_last_started(place))
+
+
+def last_disturbed(store: Store, run: Run, places: Iterable[Place]) -> int:
+    """The latest event that may have displaced the run's vial: a move, or another run's work in
+    one of these places. 0 if there was none."""
     with store.session() as session:
         uses = [session.scalar(select(func.max(Event.id)).filter_by(vial_moved_on=run.bench))]
-        for bench in benches:
-            if other := session.scalar(last_started(bench).where(Run.id != run.id)):
+        for place in places:
+            if other := session.scalar(_last_started(place).where(Run.id != run.id)):
                 uses.append(other.start_sequence)
                 for table in (Dose, Frame):
                     latest = select(func.max(table.sequence)).where(table.run_id == other.id)
@@ -28,12 +42,20 @@ def last_disturbed(store: Store, run: Run, benches: Iterable[str]) -> int:
     return max(filter(None, uses), default=0)
 
 
-def last_to_dose(store: Store, run: Run, benches: Iterable[str]) -> Run | None:
-    """Of the other runs that have begun a dose on these benches, the last to start or resume."""
+def last_to_dose(store: Store, run: Run, places: Iterable[Place]) -> Run | None:
+    """Of the other runs that have begun a dose in these places, the last to start or resume."""
     has_dosed = select(Dose).where(Dose.run_id == Run.id).exists()
     with store.session() as session:
         found = [
-            session.scalar(last_started(bench).where(Run.id != run.id, has_dosed))
-            for bench in benches
+            session.scalar(_last_started(place).where(Run.id != run.id, has_dosed))
+            for place in places
         ]
     return max(filter(None, found), key=lambda other: other.start_sequence or 0, default=None)
+
+
+def _last_started(place: Place) -> Select[Any]:
+    bench, station = place
+    started = select(Run).where(Run.bench == bench, Run.start_sequence.is_not(None))
+    if station is not None:
+        started = started.where(Run.vial.has(or_(Vial.station == station, Vial.station.is_(None))))
+    return started.order_by(Run.start_sequence.desc()).limit(1)

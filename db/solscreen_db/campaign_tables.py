@@ -47,6 +47,8 @@ class CampaignRow(Base):
     """What the vial that is wanted must hold."""
     vial_wanted_on: Mapped[str | None]
     """The bench on which the operator has been asked to put its vial."""
+    station: Mapped[int | None]
+    """Where on that bench, if it is a rack."""
     run_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id"), unique=True)
     left_out: Mapped[str | None]
     """Why it will never have a run."""

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 from sqlalchemy import ColumnElement, func, or_, select, update
-from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import contains_eager, joinedload
+from sqlalchemy.orm import Session, contains_eager, joinedload
 
 from solscreen.errors import BadInput
-from solscreen.titration.status import FINAL, Status
-from solscreen_db import jobs
+from solscreen.titration.status import FINAL
 from solscreen_db.campaign_tables import Campaign, CampaignRow
 from solscreen_db.runs import NotWaiting
-from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
 from solscreen_db.tables import Run, next_sequence, now
 
@@ -100,21 +97,15 @@ def change_row_to_do(store: Store, row: CampaignRow, **values: object) -> bool:
         return session.scalar(changing.returning(CampaignRow.number)) is not None
 
 
-def give_run(store: Store, row: CampaignRow, run: Run) -> None:
-    """The run exists only if it is the row's one run."""
+def give_run(session: Session, row: CampaignRow, run: Run) -> None:
+    """In the transaction that stores the run, which exists only if it is the row's one run."""
     tying = (
         update(CampaignRow)
         .where(_is(row), _TO_DO, CampaignRow.vial_wanted_on == row.vial_wanted_on)
         .values(run_id=run.id, vial_wanted_on=None)
     )
-    try:
-        with store.session() as session:
-            session.add(run)
-            session.flush()
-            if session.scalar(tying.returning(CampaignRow.number)) is None:
-                raise NotWaiting(f"Row {row.number} is no longer waiting for that vial.")
-    except IntegrityError as error:
-        raise BadInput(f"The vial id {run.vial_id!r} has been used before.") from error
+    if session.scalar(tying.returning(CampaignRow.number)) is None:
+        raise NotWaiting(f"Row {row.number} is no longer waiting for that vial.")
 
 
 def settle_refinement(store: Store, row: CampaignRow, refinement: CampaignRow | None) -> None:
@@ -149,19 +140,6 @@ def latest_runs(store: Store, campaign: Campaign, bench: str, count: int) -> lis
     )
     with store.session() as session:
         return list(session.scalars(query.order_by(Run.sequence.desc()).limit(count)))
-
-
-def run_in_the_way(store: Store, bench: str) -> Run | None:
-    """An unfinished run whose vial is on the bench, or is due there."""
-    due = or_(
-        Run.status.in_([Status.QUEUED, Status.RUNNING]),
-        Run.id.in_(select(Job.run_id).where(~Job.closed)),
-        Run.started_at.is_(None) & select(CampaignRow).filter_by(run_id=Run.id).exists(),
-    )
-    unfinished = Run.status.in_([status for status in Status if status not in FINAL])
-    with store.session() as session:
-        run = session.scalar(select(Run).where(Run.bench == bench, unfinished, due).limit(1))
-    return jobs.occupant(store, bench) or run
 
 
 def _is(row: CampaignRow) -> ColumnElement[bool]:

@@ -11,6 +11,7 @@ from sqlalchemy.orm import aliased
 from solscreen.errors import BadInput
 from solscreen.titration.status import Source
 from solscreen.titration.verdict import Box, State
+from solscreen_db.frames import checked_sha256
 from solscreen_db.store import Store
 from solscreen_db.tables import Correction, Frame, Image, Run, Step, Verdict
 
@@ -98,7 +99,7 @@ def _judged() -> "Select[*tuple[Any, ...]]":
         .join(Verdict, Verdict.frame_id == Frame.id)
         .join(Image, Image.sha256 == Frame.image_sha256)
         .join(Step, (Step.run_id == Frame.run_id) & (Step.number == Frame.step))
-        .outerjoin(second, second.sha256 == Frame.checked_sha256)
+        .outerjoin(second, second.sha256 == checked_sha256())
         .outerjoin(
             Correction, (Correction.id == latest.scalar_subquery()) & (Correction.label != NO_LABEL)
         )

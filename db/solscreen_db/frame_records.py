@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from solscreen.titration.verdict import Box, State
+from solscreen_db.frames import checked_sha256
 from solscreen_db.store import Store
 from solscreen_db.tables import FeatureVector, Frame, Image, Verdict
 
@@ -39,7 +40,7 @@ class FrameRecord(BaseModel):
 
 def read_frames(store: Store, run_id: str, *, vectors: bool = False) -> list[FrameRecord]:
     query = (
-        select(Frame, Verdict, FeatureVector)
+        select(Frame, Verdict, FeatureVector, checked_sha256())
         .outerjoin(Verdict, Verdict.frame_id == Frame.id)
         .outerjoin(FeatureVector, FeatureVector.verdict_id == Verdict.id)
         .where(Frame.run_id == run_id)
@@ -63,7 +64,11 @@ def image_file(store: Store, sha256: str) -> Path | None:
 
 
 def _record(
-    frame: Frame, verdict: Verdict | None, features: FeatureVector | None, vectors: bool
+    frame: Frame,
+    verdict: Verdict | None,
+    features: FeatureVector | None,
+    checked: str | None,
+    vectors: bool,
 ) -> FrameRecord:
     seen = vector = None
     if verdict:
@@ -74,5 +79,6 @@ def _record(
         vector = struct.unpack(f"<{features.length}f", features.vector)
     model_id = verdict.model_id if verdict else None
     return FrameRecord.model_validate(
-        vars(frame) | {"verdict": seen, "model_id": model_id, "vector": vector}
+        vars(frame)
+        | {"checked_sha256": checked, "verdict": seen, "model_id": model_id, "vector": vector}
     )

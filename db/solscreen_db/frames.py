@@ -5,11 +5,22 @@ import struct
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from sqlalchemy import ScalarSelect, select
+
 from solscreen.files import write_atomically
 from solscreen.titration.verdict import Verdict
 from solscreen_db import tables
-from solscreen_db.reference_tables import BurstImage, VerdictReference
+from solscreen_db.reference_tables import VerdictReference
 from solscreen_db.store import Store, insert_if_new
+
+CHECKED, BURST = "checked", "burst"
+
+
+def checked_sha256() -> ScalarSelect[str]:
+    """For a query of frames: the photograph on a checked background, if there is one."""
+    further = tables.FrameImage
+    own = (further.frame_id == tables.Frame.id) & (further.role == CHECKED)
+    return select(further.image_sha256).where(own).correlate(tables.Frame).scalar_subquery()
 
 
 class ImageFile(NamedTuple):
@@ -25,19 +36,18 @@ def add_frame(
     burst: Sequence[ImageFile] = (),
     **facts: Any,
 ) -> tables.Frame:
-    frame = tables.Frame(
-        image_sha256=add_image(store, image),
-        checked_sha256=checked and add_image(store, checked),
-        **facts,
-    )
-    before = [add_image(store, each) for each in burst]
+    frame = tables.Frame(image_sha256=add_image(store, image), **facts)
+    further = [
+        tables.FrameImage(role=role, number=number, image_sha256=add_image(store, each))
+        for role, images in ((CHECKED, [checked] if checked else []), (BURST, burst))
+        for number, each in enumerate(images, 1)
+    ]
     with store.session() as session:
         session.add(frame)
         session.flush()
-        session.add_all(
-            BurstImage(frame_id=frame.id, number=number, image_sha256=sha256)
-            for number, sha256 in enumerate(before, 1)
-        )
+        for each in further:
+            each.frame_id = frame.id
+        session.add_all(further)
     return frame
 
 
@@ -99,3 +109,14 @@ def add_verdict(
                     vector=struct.pack(f"<{length}f", *verdict.vector),
                 )
             )
+
+
+def judged_since(store: Store, run_id: str, sequence: int) -> bool:
+    later = select(tables.Verdict.id).join(tables.Frame).where(tables.Frame.sequence > sequence)
+    with store.session() as session:
+        return session.scalar(later.where(tables.Frame.run_id == run_id).limit(1)) is not None
+
+
+def chance_dissolved(store: Store, frame_id: int) -> float | None:
+    with store.session() as session:
+        return session.scalar(select(tables.Verdict.p_dissolved).filter_by(frame_id=frame_id))

@@ -30,6 +30,11 @@ def answer_to(store: Store, run_id: str, number: int) -> str | None:
         return session.scalar(select(Prompt.answer).filter_by(run_id=run_id, number=number))
 
 
+def prompt_numbered(store: Store, run_id: str, number: int) -> Prompt:
+    with store.session() as session:
+        return session.scalars(select(Prompt).filter_by(run_id=run_id, number=number)).one()
+
+
 def answers_on(store: Store, run_id: str, topic: str) -> list[str | None]:
     query = select(Prompt.answer).filter_by(run_id=run_id, topic=topic, acted_on=True)
     with store.session() as session:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from solscreen.titration.history import History, Observation, OperatorReply
@@ -21,6 +21,10 @@ class Journal:
     def __init__(self, store: Store, run_id: str) -> None:
         self._store = store
         self._run_id = run_id
+        self.reload()
+
+    def reload(self) -> None:
+        store, run_id = self._store, self._run_id
         self.history = History()
         self.in_doubt: Dose | None = None
         self.vial_confirmed: int | None = None
@@ -29,7 +33,6 @@ class Journal:
         self._last_seen: Moment | None = None
         """The latest look, or before that the first dose."""
         self._doses = self._prompts = 0
-        self._judged: set[str] = set()
         with store.session() as session:
             in_order = select(Dose).filter_by(run_id=run_id).order_by(Dose.number)
             self._load_doses(doses := session.scalars(in_order).all())
@@ -63,12 +66,13 @@ class Journal:
     def note_activity(self) -> None:
         self._active = Moment.present()
 
-    def intend_dose(self, ml: float, owed_ml: float, pump_mark: str) -> Dose:
+    def intend_dose(self, liquid: str, ml: float, owed_ml: float, pump_mark: str) -> Dose:
         """The primary key refuses a second intent for the same dose."""
         dose = Dose(
             run_id=self._run_id,
             number=self._doses + 1,
             step=self.history.dosing_step,
+            liquid=liquid,
             requested_ml=ml,
             owed_ml=owed_ml,
             pump_mark=pump_mark,
@@ -98,7 +102,6 @@ class Journal:
     def add_frame(
         self,
         images: Sequence[frames.ImageFile],
-        stirred_s: float,
         temperature_c: float | None,
         view: int,
         region: Box | None,
@@ -110,7 +113,7 @@ class Journal:
             burst=burst,
             run_id=self._run_id,
             step=len(self.history.steps),
-            stirred_s=stirred_s,
+            stirred_s=self.history.steps[-1].stirred_s + self.history.unseen_stir_s,
             temperature_c=temperature_c,
             viewpoint=view,
             region=region,
@@ -118,7 +121,13 @@ class Journal:
 
     def has_judged(self, frame: Frame) -> bool:
         """Whether an earlier frame of this run had the very same bytes."""
-        return frame.image_sha256 in self._judged or frame.checked_sha256 in self._judged
+        judged = select(tables.Verdict.id).where(tables.Verdict.frame_id == Frame.id).exists()
+        query = select(Frame.id, Frame.image_sha256, frames.checked_sha256())
+        query = query.where(Frame.run_id == self._run_id, judged | (Frame.id == frame.id))
+        with self._store.session() as session:
+            images = {id_: set(filter(None, both)) for id_, *both in session.execute(query)}
+        ours = images.pop(frame.id)
+        return any(ours & theirs for theirs in images.values())
 
     def add_verdict(
         self, frame: Frame, model_id: str, verdict: Verdict, used: Sequence[tuple[int, str]] = ()
@@ -126,6 +135,7 @@ class Journal:
         frames.add_verdict(self._store, frame.id, model_id, verdict, used)
         with self._store.session() as session:
             self._note_sight(frame, verdict, _uptime_s(session, frame.sequence))
+        self.history.unseen_stir_s = 0.0
         self.note_activity()
 
     def close_step(self, state: State) -> None:
@@ -138,6 +148,7 @@ class Journal:
                     state=state,
                     stirred_s=step.stirred_s,
                     temperature_c=step.sights[-1].temperature_c,
+                    set_c=func.coalesce(self.history.set_c, tables.Step.set_c),
                 )
             )
 
@@ -217,7 +228,6 @@ class Journal:
                 verdict.level,
             )
         )
-        self._judged.update(filter(None, [frame.image_sha256, frame.checked_sha256]))
 
     def _note_answer(self, prompt: Prompt) -> None:
         if prompt.answer == STOP and STOP in prompt.choices:

@@ -32,7 +32,7 @@ class Locks:
         """The default wait outlasts another process's passing check on the lock."""
         self._folder.mkdir(parents=True, exist_ok=True)
         deadline = time.monotonic() + wait_s
-        lock = FileLock(self._folder / f"{name}.lock")
+        lock = FileLock(self._folder / f"{name}.lock", thread_local=False)
         try:
             lock.acquire(timeout=wait_s, poll_interval=_RETRY_S)
         except Timeout:

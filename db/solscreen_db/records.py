@@ -1,11 +1,11 @@
 """Runs as users and programs read them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, TypeAdapter
-from sqlalchemy import func, or_, select
+from sqlalchemy import ColumnElement, func, or_, select
 from sqlalchemy.orm import Session, joinedload
 
 from solscreen.errors import BadInput
@@ -62,6 +62,10 @@ class RunSummary(BaseModel):
     backend: str
     bench: str
     vial_id: str | None
+    station: int | None
+    """The vial's place on a rack, from 1."""
+    reported_by: Literal["program", "person"] | None
+    """Who did each action and reported it, where solscreen did not drive the bench."""
     result: Result | None
     threshold_mg_ml: float | None
     meets_threshold: bool | None
@@ -99,18 +103,21 @@ class RunRecord(RunSummary):
 def read_run(store: Store, id_or_start: str) -> RunRecord:
     found = runs.find(store, id_or_start)
     run_id = found.id
-    if found.status == Status.RUNNING:
-        runs.mark_interrupted(store, id=run_id)
+    may_be_lost = found.status == Status.RUNNING and not found.reported_by
+    orphaned = runs.orphans(store, id=run_id) if may_be_lost else []
     with store.session() as session:
         run = session.get_one(Run, run_id)
         prompt = runs.open_prompt(session, run)
         in_flight = session.scalar(select(Job.in_flight).filter_by(run_id=run_id))
+        summary = _summary(run, orphaned)
         return RunRecord(
-            **_summary(run),
+            **summary,
             steps=[StepRecord.model_validate(step) for step in run.steps],
-            dose_in_doubt_ml=_dose_in_doubt_ml(session, run),
+            dose_in_doubt_ml=None
+            if summary["status"] == Status.RUNNING
+            else _dose_in_doubt_ml(session, run),
             question=QuestionRecord.model_validate(prompt) if prompt else None,
-            will_resume=bool(in_flight) and run.status == Status.INTERRUPTED,
+            will_resume=bool(in_flight) and summary["status"] == Status.INTERRUPTED,
             resolved_solute=run.solute,
             resolved_solvent=run.solvent,
             protocol=run.protocol,
@@ -133,14 +140,14 @@ def list_runs(
     `equal` names columns to match. Each word of `search` must be in the solute, the solvent or the
     vial's id, or start the run's id.
     """
-    runs.mark_interrupted(store)
+    orphaned = runs.orphans(store)
     query = select(Run).options(joinedload(Run.bracket))
     query = query.order_by(Run.sequence.desc())
     if after:
         query = query.where(Run.sequence < after.sequence)
     for name, value in equal.items():
         if value is not None:
-            query = query.where(_LOWER[name] == func.lower(value))
+            query = query.where(_matches(name, value, orphaned))
     if len(words := (search or "").replace("\0", " ").split()) > _MOST_WORDS:
         raise BadInput(f"Search for at most {_MOST_WORDS} words.")
     for word in words:
@@ -148,20 +155,31 @@ def list_runs(
         query = query.where(or_(*within, Run.id.startswith(word.lower(), autoescape=True)))
     with store.session() as session:
         for run in session.scalars(query.limit(limit).execution_options(yield_per=100)):
-            yield RunSummary(**_summary(run))
+            yield RunSummary(**_summary(run, orphaned))
 
 
-def _summary(run: Run) -> dict[str, Any]:
+def _matches(name: str, value: str, orphaned: Collection[str]) -> ColumnElement[bool]:
+    same = _LOWER[name] == func.lower(value)
+    if name != "status" or not orphaned:
+        return same
+    is_orphan = Run.id.in_(orphaned)
+    return same | is_orphan if value.lower() == Status.INTERRUPTED else same & ~is_orphan
+
+
+def _summary(run: Run, orphaned: Collection[str]) -> dict[str, Any]:
     result = _result(run.bracket) if run.bracket else None
     threshold = run.protocol.get("threshold_mg_ml")
     meets = threshold and result and reaches(threshold, result.low_mg_ml, result.high_mg_ml)
     derived = {
         "solute": run.solute.name,
         "solvent": run.solvent.name,
+        "station": run.vial.station,
         "result": result,
         "threshold_mg_ml": threshold,
         "meets_threshold": meets,
     }
+    if run.id in orphaned and run.status == Status.RUNNING:
+        derived |= {"status": Status.INTERRUPTED, "message": runs.PROCESS_DIED}
     stored = RunSummary.model_fields.keys() - derived - {"per_volume_of"}
     return {name: getattr(run, name) for name in stored} | derived
 
@@ -171,6 +189,4 @@ def _result(bracket: Bracket) -> Result:
 
 
 def _dose_in_doubt_ml(session: Session, run: Run) -> float | None:
-    if run.status == Status.RUNNING:
-        return None
     return session.scalar(select(Dose.requested_ml).filter_by(run_id=run.id, delivered_ml=None))

@@ -27,13 +27,3 @@ class VerdictReference(Base):
     verdict_id: Mapped[int] = mapped_column(ForeignKey("verdicts.id"), primary_key=True)
     frame_id: Mapped[int] = mapped_column(ForeignKey("frames.id"), primary_key=True)
     role: Mapped[str] = mapped_column(primary_key=True)
-
-
-class BurstImage(Base):
-    """A photograph from just before a frame, while the vial was stirred or as that stopped."""
-
-    __tablename__ = "burst_images"
-
-    frame_id: Mapped[int] = mapped_column(ForeignKey("frames.id"), primary_key=True)
-    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    image_sha256: Mapped[str] = mapped_column(ForeignKey("images.sha256"))

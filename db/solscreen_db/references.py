@@ -18,9 +18,7 @@ from solscreen_db.tables import Correction, Frame, Image, Prompt, Run, Verdict
 
 Role = Literal["blank", "solid", "earlier"]
 
-BLANK_IN_RUN = "a blank, in run "
-"""With the run's id, the name of such a frame."""
-
+_IN_RUN = ", in run "
 _LATEST = 12
 """Of each origin. Older ones are likely to show an older set-up."""
 
@@ -32,6 +30,11 @@ class StoredReference:
     image: Path
     region: Box | None
     box: Box | None
+
+
+def name_in_run(role: Role, run_id: str) -> str:
+    """Of a reference that a run asked for."""
+    return f"a {role}{_IN_RUN}{run_id}"
 
 
 def add_shown(
@@ -67,7 +70,7 @@ def vial_in(store: Store, frame_id: int) -> str | None:
     """The size that its run named. None for a frame that no run took or asked for."""
     with store.session() as session:
         frame = session.get_one(Frame, frame_id)
-        run = session.get(Run, frame.run_id or (frame.name or "").removeprefix(BLANK_IN_RUN))
+        run = session.get(Run, frame.run_id or (frame.name or "").rpartition(_IN_RUN)[2])
         return run.protocol.get("vial") or USUAL if run else None
 
 

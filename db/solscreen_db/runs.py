@@ -1,27 +1,21 @@
-"""A run's life: created, started, paused, answered, ended."""
+"""Runs: storing, finding and answering them. Only the run service changes a status."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import asdict, replace
-from typing import Any
 
-from sqlalchemy import Select, select, update
+from sqlalchemy import ColumnElement, case, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from solscreen.errors import BadInput
-from solscreen.titration.checks import trusted_steps
-from solscreen.titration.evaporation import end_point
-from solscreen.titration.history import Step
-from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import Question, Topic
-from solscreen.titration.result import EndPoint, Result, bracket, why_no_high_bound
-from solscreen.titration.status import FINAL, Status, TemperatureBasis
-from solscreen_db.journal import Journal
+from solscreen.titration.status import FINAL, OPEN, Status
 from solscreen_db.locks import Busy
 from solscreen_db.serving_tables import BenchLink, Job
 from solscreen_db.store import Store
-from solscreen_db.tables import Base, Bracket, Prompt, Run, next_sequence, now
+from solscreen_db.tables import Base, Dose, Prompt, Run, next_sequence, now
+
+PROCESS_DIED = "Its process died."
 
 
 class UnknownRun(BadInput):
@@ -32,12 +26,17 @@ class NotWaiting(BadInput):
     pass
 
 
-def create(store: Store, run: Run, *with_it: Base) -> None:
+def create(
+    store: Store, run: Run, *with_it: Base, then: Callable[[Session], None] | None = None
+) -> None:
+    """All in one transaction, which `then` may add to or undo."""
     try:
         with store.session() as session:
             session.add(run)
             session.flush()
             session.add_all(with_it)
+            if then:
+                then(session)
     except IntegrityError as error:
         raise BadInput(
             f"The vial id {run.vial_id!r} has been used before. Each run needs a fresh vial and "
@@ -63,37 +62,9 @@ def find(store: Store, id_or_start: str) -> Run:
 def change(store: Store, run_id: str, **values: object) -> None:
     """A run that has ended never changes."""
     with store.session() as session:
-        if values.get("started_at"):
-            values["start_sequence"] = next_sequence(session.connection())
         session.execute(
             update(Run).where(Run.id == run_id, Run.status.not_in(FINAL)).values(values)
         )
-
-
-def result_of(run: Run, steps: Sequence[Step]) -> Result | None:
-    protocol = TitrationSettings.model_validate(run.protocol)
-    result = bracket(protocol, _end_point(run, steps), run.mass_mg, run.solute, run.solvent)
-    if result and run.temperature_basis != TemperatureBasis.MEASURED:
-        return replace(result, measured_c=None)  # Those readings were of the plate.
-    return result
-
-
-def _end_point(run: Run, steps: Sequence[Step]) -> EndPoint:
-    protocol = TitrationSettings.model_validate(run.protocol)
-    return end_point(protocol, run.mass_mg, trusted_steps(protocol, run.mass_mg, steps))
-
-
-def end(store: Store, run: Run, status: Status, message: str, warning: str | None = None) -> None:
-    """Store the final status and the bounds so far, together. Needs the run's lock."""
-    steps = Journal(store, run.id).history.steps
-    result = result_of(run, steps)
-    if why := why_no_high_bound(_end_point(run, steps), steps):
-        message = f"{message} {why}"
-    with store.session() as session:
-        row = session.get_one(Run, run.id)
-        if row.status not in FINAL:
-            row.status, row.message, row.warning, row.finished_at = status, message, warning, now()
-            row.bracket = Bracket(**asdict(result)) if result else None
 
 
 def requests_to(store: Store, run_id: str) -> tuple[bool, bool, str | None]:
@@ -108,23 +79,43 @@ def requests_to(store: Store, run_id: str) -> tuple[bool, bool, str | None]:
     return cancel, bool(pause), request
 
 
-def mark_interrupted(store: Store, **only: str) -> None:
-    """A running run whose lock is free has lost its process. `only` names columns to match."""
+def orphans(store: Store, **only: str) -> list[str]:
+    """Runs that are stored as running, but whose lock is free: each has lost its process.
+
+    `only` names columns to match.
+    """
+    running = select(Run.id).filter_by(status=Status.RUNNING, reported_by=None)
     with store.session() as session:
-        running = session.scalars(select(Run.id).filter_by(status=Status.RUNNING, **only)).all()
-    for run_id in running:
+        suspects = session.scalars(running.filter_by(**only)).all()
+    found: list[str] = []
+    for run_id in suspects:
         with suppress(Busy), store.locks.run(run_id, wait_s=0), store.session() as session:
-            session.execute(
-                update(Run)
-                .filter_by(id=run_id, status=Status.RUNNING)
-                .values(status=Status.INTERRUPTED, message="Its process died.")
-            )
+            found += session.scalars(running.filter_by(id=run_id))
+    return found
 
 
-def last_started(bench: str) -> Select[Any]:
-    """A query for the run that started or resumed on this bench most recently."""
-    started = select(Run).where(Run.bench == bench, Run.start_sequence.is_not(None))
-    return started.order_by(Run.start_sequence.desc()).limit(1)
+def status_with(orphaned: Collection[str]) -> ColumnElement[str]:
+    """For a query: the status as it truly is."""
+    return case((Run.id.in_(orphaned), Status.INTERRUPTED.value), else_=Run.status)
+
+
+def unfinished_on(store: Store, *benches: str) -> list[Run]:
+    # Not by the bench's index, with which SQLite would read every run that it has ever had.
+    query = select(Run).where(Run.status.in_(OPEN), (Run.bench + "").in_(benches))
+    with store.session() as session:
+        return list(session.scalars(query))
+
+
+def with_dose_in_doubt(store: Store, bench: str) -> list[str]:
+    in_doubt = select(Dose).where(Dose.run_id == Run.id, Dose.delivered_ml.is_(None)).exists()
+    query = select(Run.id).where(Run.status.in_(OPEN), Run.bench + "" == bench, in_doubt)
+    with store.session() as session:
+        return list(session.scalars(query))
+
+
+def question_in(store: Store, run: Run) -> Prompt | None:
+    with store.session() as session:
+        return open_prompt(session, run)
 
 
 def open_prompt(session: Session, run: Run) -> Prompt | None:

@@ -23,6 +23,8 @@ class Job(Base):
     flow_run_id: Mapped[str | None]
     in_flight: Mapped[bool] = mapped_column(default=False)
     """A worker has begun it and it has not stopped of its own accord, so it resumes unasked."""
+    crashes: Mapped[int] = mapped_column(default=0, server_default="0")
+    """How often its process has died since a person last resumed it."""
     pause_requested: Mapped[bool] = mapped_column(default=False)
     closed: Mapped[bool] = mapped_column(default=False, index=True)
     """The run has ended, and Prefect says the same."""

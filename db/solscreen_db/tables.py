@@ -114,6 +114,8 @@ class Run(Base):
     source: Mapped[str]
     bench: Mapped[str]
     vial_id: Mapped[str | None] = mapped_column(unique=True)
+    reported_by: Mapped[str | None]
+    """`program` or `person`, where a caller does each action and reports it."""
     solute: Mapped[Compound] = _compound("solute")
     solvent: Mapped[Compound] = _compound("solvent")
     mass_mg: Mapped[float]
@@ -143,6 +145,7 @@ class Run(Base):
 
     steps: Mapped[list["Step"]] = relationship(order_by="Step.number")
     bracket: Mapped["Bracket | None"] = relationship()
+    vial: Mapped["Vial"] = relationship(lazy="joined", cascade="all, delete-orphan")
 
 
 # Each filter of the results has one, so that a page costs the same however many runs there are.
@@ -153,6 +156,20 @@ Index("ix_runs_lower_solute", func.lower(Run.__table__.c.solute_name), Run.seque
 Index("ix_runs_lower_solvent", func.lower(Run.__table__.c.solvent_name), Run.sequence)
 Index("ix_runs_lower_vial_id", func.lower(Run.vial_id))
 Index(None, Run.bench, Run.start_sequence)
+
+
+class Vial(Base):
+    """A run's vial, and where it stands."""
+
+    __tablename__ = "vials"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id"), primary_key=True)
+    station: Mapped[int | None]
+    """From 1, on a rack."""
+    size: Mapped[str | None]
+    capacity_ml: Mapped[float]
+    taken_out: Mapped[bool] = mapped_column(default=False)
+    """Somebody has said that it is no longer in its station."""
 
 
 class Step(Base):
@@ -167,6 +184,8 @@ class Step(Base):
     state: Mapped[str | None]
     stirred_s: Mapped[float | None]
     temperature_c: Mapped[float | None]
+    set_c: Mapped[float | None]
+    """What the vial was to be held at, if anything held it."""
 
 
 class Dose(Base):
@@ -177,6 +196,7 @@ class Dose(Base):
     run_id: Mapped[str] = mapped_column(ForeignKey("runs.id"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     step: Mapped[int]
+    liquid: Mapped[str] = mapped_column(server_default="")
     requested_ml: Mapped[float]
     owed_ml: Mapped[float]
     """What the step still needs after this stroke."""
@@ -208,8 +228,6 @@ class Frame(Base):
     step: Mapped[int | None]
     name: Mapped[str | None]
     image_sha256: Mapped[str] = mapped_column(ForeignKey("images.sha256"), index=True)
-    checked_sha256: Mapped[str | None] = mapped_column(ForeignKey("images.sha256"))
-    """The second photograph, for a backend that needs one on a checked background."""
     stirred_s: Mapped[float | None]
     temperature_c: Mapped[float | None]
     viewpoint: Mapped[int | None]
@@ -217,6 +235,18 @@ class Frame(Base):
     """The part that the backend was shown, if not all."""
     taken_at: Mapped[datetime] = mapped_column(default=now)
     sequence: Mapped[int | None] = sequence_column()
+
+
+class FrameImage(Base):
+    """One of a frame's further photographs."""
+
+    __tablename__ = "frame_images"
+
+    frame_id: Mapped[int] = mapped_column(ForeignKey("frames.id"), primary_key=True)
+    role: Mapped[str] = mapped_column(primary_key=True)
+    """`checked` on that background, or `burst` while the vial was stirred or as that stopped."""
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    image_sha256: Mapped[str] = mapped_column(ForeignKey("images.sha256"))
 
 
 class Model(Base):
@@ -292,6 +322,21 @@ class Prompt(Base):
     asked_at: Mapped[datetime] = mapped_column(default=now)
     answered_at: Mapped[datetime | None]
     answer_sequence: Mapped[int | None]
+
+
+class Action(Base):
+    """What a caller who owns the hardware was asked to do. The row is committed before it knows."""
+
+    __tablename__ = "actions"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    kind: Mapped[str]
+    asked: Mapped[dict[str, Any]]
+    reported: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    asked_at: Mapped[datetime] = mapped_column(default=now)
+    reported_at: Mapped[datetime | None]
+    sequence: Mapped[int] = sequence_column()
 
 
 class Bracket(Base):

@@ -5,20 +5,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any, cast, get_args
 from uuid import UUID
 
-from prefect import flow, get_client, get_run_logger, tags, task
+from prefect import flow, flow_engine, get_client, get_run_logger, tags, task
 from prefect.cache_policies import NO_CACHE
-from prefect.client.schemas import State
+from prefect.client.schemas import FlowRun, State
 from prefect.context import TagsContext
 from prefect.runtime import flow_run
 
 from solscreen.errors import SolscreenError
 from solscreen.home import Home
+from solscreen.runs import dispatch, service
 from solscreen.runs.execution.execute import RunContext, execute
-from solscreen.runs.execution.loop import TaskKind
-from solscreen.runs.turn import is_due, take_turn
+from solscreen.runs.execution.loop import Perform, TaskKind
+from solscreen.runs.halt import Shutdown
 from solscreen.titration.status import Status
 from solscreen_db import jobs, runs
 from solscreen_db.records import read_run
@@ -26,11 +27,11 @@ from solscreen_db.store import Store
 from solscreen_db.tables import Run
 from solscreen_flows.artifacts import Artifacts, ending_of, tags_of, title_of
 
-_POLL_S = 2.0
+_POLL_S = 3.0
 _LAST_WORD_S = 30.0
 
 # Flow parameters go to the server as JSON, so live objects travel beside them.
-_lent: ContextVar[tuple[Store, RunContext] | None] = ContextVar("lent", default=None)
+_lent: ContextVar[tuple[Store, Callable[[Perform], None]] | None] = ContextVar("lent", default=None)
 
 
 def _do(label: str, work: Callable[[], None]) -> None:
@@ -56,13 +57,12 @@ def _as_task(kind: TaskKind, label: str, work: Callable[[], Any]) -> Any:
 
 @flow(name="titration", flow_run_name="{title}", retries=0, persist_result=False)
 def titration(run_id: str, title: str) -> State[Any]:
-    """Carry a stored run on from wherever it stands. For one that has ended, nothing happens."""
-    lent = _lent.get()
-    store, context = lent or (Store(Home()), RunContext())
-    if lent or is_due(store, run_id):
+    """Carry a stored run on from wherever it stands. Unless solscreen calls it, it only reports."""
+    store, carry_out = _lent.get() or (Store(Home()), None)
+    if carry_out:
         runs.change(store, run_id, prefect_flow_run_id=flow_run.id)
-        with _in_touch_with_prefect(store, run_id, context.cancelled):
-            (execute if lent else take_turn)(store, run_id, replace(context, perform=_as_task))
+        with _in_touch_with_prefect(store, run_id):
+            carry_out(_as_task)
     run = read_run(store, run_id)
     get_run_logger().info("Run %s is %s. %s", run.id, run.status, run.message or "")
     return ending_of(run)
@@ -72,7 +72,7 @@ def run_flow(store: Store, run: Run, context: RunContext) -> None:
     """Run the flow in this process. How it went is in the store."""
     jobs.change(store, run.id, in_flight=False, pause_requested=False)
     before = runs.find(store, run.id).prefect_flow_run_id
-    token = _lent.set((store, context))
+    token = _lent.set((store, lambda task: execute(store, run.id, replace(context, perform=task))))
     try:
         with tags(*tags_of(run)):
             state = titration(run.id, title_of(run), return_state=True)
@@ -87,6 +87,22 @@ def run_flow(store: Store, run: Run, context: RunContext) -> None:
     raise_fault(state)
 
 
+def run_queued_flow(store: Store, queued: FlowRun, shutdown: Shutdown) -> None:
+    """Run a flow run that a worker has been handed, in this thread."""
+    run_id = queued.parameters["run_id"]
+
+    def carry_out(task: Perform) -> None:
+        if dispatch.is_due(store, run_id):
+            dispatch.carry_out(store, run_id, RunContext(perform=task, shutdown=shutdown))
+
+    token = _lent.set((store, carry_out))
+    try:
+        ended = flow_engine.run_flow(titration, queued, queued.parameters, return_type="state")
+    finally:
+        _lent.reset(token)
+    raise_fault(cast(State[Any], ended))
+
+
 def raise_fault(state: State[Any]) -> None:
     """Raise again what a flow raised. A flow that only returned a failed state has recorded why."""
     fault = getattr(state.data, "result", state.data)  # Prefect wraps it in a record.
@@ -95,7 +111,7 @@ def raise_fault(state: State[Any]) -> None:
 
 
 @contextmanager
-def _in_touch_with_prefect(store: Store, run_id: str, cancelled: threading.Event) -> Iterator[None]:
+def _in_touch_with_prefect(store: Store, run_id: str) -> Iterator[None]:
     """In a thread of its own, so that a slow or lost server cannot hold up the bench."""
     over = threading.Event()
     client, flow_run_id = get_client(sync_client=True), UUID(flow_run.id)
@@ -107,7 +123,9 @@ def _in_touch_with_prefect(store: Store, run_id: str, cancelled: threading.Event
                 # Prefect does not interrupt a flow that was called directly, so ask it.
                 state = client.read_flow_run(flow_run_id).state
                 if state and (state.is_cancelling() or state.is_cancelled()):
-                    cancelled.set()
+                    service.cancel(store, run_id, wait_s=0)
+                elif state and state.is_paused():
+                    service.pause(store, run_id, wait_s=0)
                 artifacts.bring_up_to_date()
         with suppress(Exception):
             artifacts.bring_up_to_date()

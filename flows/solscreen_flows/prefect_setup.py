@@ -10,15 +10,23 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import httpx
 
 from solscreen.errors import SolscreenError
 from solscreen.files import write_privately
 from solscreen.home import Home
+from solscreen.loading import loading
 from solscreen_db.locks import Locks
 from solscreen_flows import prefect_database
+
+if TYPE_CHECKING:
+    from solscreen.runs.execution.execute import RunContext
+    from solscreen_db.store import Store
+    from solscreen_db.tables import Run
 
 _START_S = 180
 _MOST_STARTS = 3
@@ -54,6 +62,29 @@ def configured_url(home: Home) -> str | None:
     from prefect.settings import get_current_settings
 
     return get_current_settings().api.url
+
+
+@dataclass(frozen=True)
+class Flows:
+    """Each runs its flow in this process. How it went is in the store."""
+
+    run: Callable[["Store", "Run", "RunContext"], None]
+    campaign: Callable[["Store", str, Callable[[], None]], None]
+
+
+@contextmanager
+def starting_prefect(home: Home) -> Iterator[Callable[[], Flows]]:
+    """It yields at once, so that other start-up can overlap. What it yields waits for the rest."""
+    with prefect_api(home) as wait_for_server:
+
+        def wait() -> Flows:
+            with loading():
+                from solscreen_flows.campaign_flow import run_campaign_flow
+                from solscreen_flows.flow import run_flow
+            wait_for_server()
+            return Flows(run_flow, run_campaign_flow)
+
+        yield wait
 
 
 @contextmanager

@@ -2,20 +2,18 @@
 
 from prefect import flow
 
-from solscreen.errors import SolscreenError
+from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
-from solscreen.runs import queueing
-from solscreen.runs.direct import kept_if_started
+from solscreen.runs import service
 from solscreen.runs.execution.execute import RunContext
+from solscreen.runs.execution.preflight import check_ready
 from solscreen.runs.following import follow
 from solscreen.runs.operator_ui import RemoteOperator
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.request import TitrationRequest
-from solscreen.runs.rigs import holding
+from solscreen.runs.rigs.rig import Rig
 from solscreen.titration.status import Status
-from solscreen_db import runs
 from solscreen_db.records import RunRecord, read_run
-from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
 from solscreen_flows.flow import run_flow
 
@@ -31,12 +29,14 @@ def solubility(request: TitrationRequest) -> RunRecord:
     store = Store(Home())
     try:
         run = plan_run(store.home, request)
-        holding.refuse_if_held(store, run.bench)
-        if queueing.goes_by_queue(store.home, run.bench):
-            runs.create(store, run, Job(run_id=run.id))
+        if run.reported_by:
+            raise BadInput(f"Nothing here can carry out a run on {run.bench}. Use the HTTP client.")
+        if Rig(store.home, run.bench).is_served:
+            service.submit(store, run)
             follow(store, run.id, RemoteOperator())
         else:
-            with kept_if_started(store, run):
+            check_ready(store.home, run)
+            with service.submit_here(store, run):
                 run_flow(store, run, RunContext())
         record = read_run(store, run.id)
     finally:

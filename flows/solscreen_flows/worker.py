@@ -1,204 +1,144 @@
-"""A Prefect worker for each bench of this computer."""
+"""This computer's Prefect worker. SQL says which runs are due, and each gets a thread.
+
+A run becomes a flow run in its bench's work queue only once it is due, so there is no second queue
+to keep in step. The worker runs our own flow, whatever a deployment in Prefect may say.
+"""
 
 import asyncio
 import logging
 import math
-import os
-import secrets
 import socket
-import sys
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from prefect import get_client
 from prefect.client.schemas import FlowRun
-from prefect.utilities.processutils import command_to_string
-from prefect.workers.process import ProcessJobConfiguration, ProcessWorker, ProcessWorkerResult
+from prefect.workers.base import BaseJobConfiguration, BaseWorker, BaseWorkerResult
 
-from solscreen.runs.rigs import remote_stop_listener
-from solscreen.runs.turn import is_due
-from solscreen.titration.status import Status
+from solscreen.runs import dispatch
+from solscreen.runs.halt import Shutdown
+from solscreen.runs.rigs.rig import Rig
+from solscreen.titration.status import FINAL
 from solscreen_db import jobs
-from solscreen_db.locks import Busy, Locks
 from solscreen_db.store import Store
-from solscreen_flows.reconcile import WORKER_TYPE, Reconciler
+from solscreen_flows.flow import run_queued_flow
+from solscreen_flows.flow_runs import WORKER_TYPE, FlowRuns
 
-_TICK_S = 0.5
-_ASK_PREFECT_EVERY_S = 5.0
+_TICK_S = 0.3
+_POLL_PREFECT_S = 5.0
 _HEARTBEAT_S = 30.0
+_OFFER_AGAIN_S = 20.0
 _AFTER_A_FAULT_S = 3.0
+_MOST_AT_ONCE = 1024
 
 log = logging.getLogger(__name__)
 
 
-@contextmanager
-def claim(store: Store, benches: Sequence[str]) -> Iterator[None]:
-    """Be the one worker of these benches, on any computer."""
-    with ExitStack() as locks:
-        for bench in benches:
-            busy = f"The bench {bench} has a worker already."
-            locks.enter_context(store.locks.acquire(f"worker-{bench}", busy=busy))
-        yield
-
-
-def work(
+async def work(
     store: Store,
     pool: str,
     benches: Sequence[str],
-    stopping: threading.Event,
-    on_ready: Callable[[], None],
-    at_once: Mapping[str, int] | None = None,
-) -> None:
-    """Until `stopping` is set; a run is then interrupted with its bench safe. Needs `claim`.
-
-    A bench has one run at a time, unless `at_once` names it.
-    """
-    if store.is_shared:
-        for bench in benches:
-            arguments = (store, bench, stopping)
-            threading.Thread(
-                target=remote_stop_listener.keep_watch, args=arguments, daemon=True
-            ).start()
-    # Each process that a worker starts watches this lock, and stops when it comes free.
-    lifeline = f"lifeline-{secrets.token_hex(6)}"
-    queues = [
-        _Queue(store, pool, bench, (at_once or {}).get(bench, 1), lifeline, stopping)
-        for bench in benches
-    ]
-    held = Locks(store.home.locks).acquire(lifeline, busy="")
-    asyncio.run(_serve_all(queues, held, stopping, on_ready))
-    (store.home.locks / f"{lifeline}.lock").unlink(missing_ok=True)
-
-
-async def _serve_all(
-    queues: Sequence["_Queue"],
-    lifeline: AbstractContextManager[None],
-    stopping: threading.Event,
+    shutdown: Shutdown,
     on_ready: Callable[[], None],
 ) -> None:
-    with lifeline:
-        serving = [asyncio.create_task(queue.serve()) for queue in queues]
-        while not stopping.is_set() and not all(queue.is_ready for queue in queues):
-            await asyncio.sleep(0.1)
-        if not stopping.is_set():
-            on_ready()
-        while not stopping.is_set():
-            await asyncio.sleep(0.1)
-    await asyncio.wait(serving)
-    for task in serving:
-        task.result()
+    """A lost database or Prefect server must not end a run that is under way."""
+    worker, is_ready, in_trouble = Worker(store, pool, benches, shutdown), False, False
+    async with worker:
+        while not shutdown.is_set():
+            try:
+                await worker.tick()
+            except Exception as error:
+                if not (in_trouble or shutdown.is_set()):
+                    log.warning("The queue has stalled, and keeps trying: %r", error)
+                in_trouble = True
+                worker.forget_prefect()
+                await asyncio.to_thread(shutdown.wait, _AFTER_A_FAULT_S)
+                continue
+            if in_trouble:
+                log.warning("The queue is working again.")
+            if not is_ready:
+                on_ready()
+            is_ready, in_trouble = True, False
+            await asyncio.sleep(_TICK_S)
+        while worker.live:
+            await asyncio.sleep(0.05)
 
 
-class _Worker(ProcessWorker):
+class Worker(BaseWorker[BaseJobConfiguration, Any, BaseWorkerResult]):
     type = WORKER_TYPE
-    lifeline: str
+
+    def __init__(self, store: Store, pool: str, benches: Sequence[str], shutdown: Shutdown) -> None:
+        name = f"{benches[0]} on {socket.gethostname()}"
+        super().__init__(pool, list(benches), name, create_pool_if_not_found=False)
+        self._store, self._pool, self._benches, self._shutdown = store, pool, benches, shutdown
+        self._threads = ThreadPoolExecutor(_MOST_AT_ONCE, "run")
+        self.live: set[str] = set()
+        self.forget_prefect()
+
+    def forget_prefect(self) -> None:
+        """It may have come back with an empty database."""
+        self._flow_runs: FlowRuns | None = None
+        self._offered: dict[str, float] = {}
+        self._polled_at = self._beat_at = -math.inf
+
+    async def tick(self) -> None:
+        await asyncio.to_thread(self._offer_what_is_due)
+        if time.monotonic() - self._beat_at >= _HEARTBEAT_S:
+            await self.sync_with_backend()
+            self._beat_at = time.monotonic()
+        if self._offered or time.monotonic() - self._polled_at >= _POLL_PREFECT_S:
+            await self.get_and_submit_flow_runs()
+            self._polled_at = time.monotonic()
 
     async def run(
-        self, flow_run: FlowRun, configuration: ProcessJobConfiguration, task_status: Any = None
-    ) -> ProcessWorkerResult:
-        """The command and its environment are this computer's, and never those in Prefect."""
-        command = [sys.executable, "-P", "-m", "solscreen_flows.job", self.lifeline]
-        ours = ProcessJobConfiguration(
-            command=command_to_string(command), env=dict(os.environ), working_dir=Path.cwd()
-        )
-        ours.prepare_for_flow_run(flow_run, worker_name=self.name, worker_id=self.backend_id)
-        return await super().run(flow_run, ours, task_status)
+        self, flow_run: FlowRun, configuration: BaseJobConfiguration, task_status: Any = None
+    ) -> BaseWorkerResult:
+        if task_status:
+            task_status.started()
+        run_id = str(flow_run.parameters.get("run_id"))
+        if run_id in self._offered and run_id not in self.live:
+            self.live.add(run_id)
+            del self._offered[run_id]
+            try:
+                arguments = (self._store, flow_run, self._shutdown)
+                await asyncio.wrap_future(self._threads.submit(run_queued_flow, *arguments))
+            except Exception as error:
+                log.warning("Run %s met a fault: %r", run_id, error)
+                await asyncio.sleep(_AFTER_A_FAULT_S)
+            finally:
+                self.live.discard(run_id)
+        elif self._flow_runs:
+            await asyncio.to_thread(self._flow_runs.dismiss, flow_run)
+        return BaseWorkerResult(identifier=str(flow_run.id), status_code=0)
 
-
-class _Queue:
-    def __init__(
-        self,
-        store: Store,
-        pool: str,
-        bench: str,
-        at_once: int,
-        lifeline: str,
-        stopping: threading.Event,
-    ) -> None:
-        self._store = store
-        self._pool = pool
-        self._bench = bench
-        self._at_once = at_once
-        self._lifeline = lifeline
-        self._stopping = stopping
-        self._reconciler: Reconciler | None = None
-        self._seen: object = None
-        self._asked_at = self._beat_at = -math.inf
-        self._in_trouble = False
-        self.is_ready = False
-
-    async def serve(self) -> None:
-        name = f"{self._bench} on {socket.gethostname()}"
-        worker = _Worker(
-            self._pool, [self._bench], name, create_pool_if_not_found=False, limit=self._at_once
-        )
-        worker.lifeline = self._lifeline
-        try:
-            async with worker:
-                while not self._stopping.is_set():
-                    await asyncio.sleep(await self._try_a_turn(worker))
-        finally:
-            self._stopping.set()
-
-    async def _try_a_turn(self, worker: _Worker) -> float:
-        """A lost database or Prefect server must not end a run that is under way."""
-        try:
-            await self._turn(worker)
-        except Busy:
-            raise  # Another worker has taken the bench while we were cut off.
-        except Exception as error:
-            if not self._in_trouble:
-                log.warning("The queue of %s has stalled, and keeps trying: %r", self._bench, error)
-            self._in_trouble, self._reconciler, self._seen = True, None, None
-            return _AFTER_A_FAULT_S
-        if self._in_trouble:
-            log.warning("The queue of %s is working again.", self._bench)
-        self._in_trouble, self.is_ready = False, True
-        return _TICK_S
-
-    async def _turn(self, worker: _Worker) -> None:
-        busy = {str(flow_run_id) for flow_run_id in worker.limiter.statistics().borrowers}
-        if not await asyncio.to_thread(self._reconcile, busy):
-            return
-        if time.monotonic() - self._beat_at >= _HEARTBEAT_S:
-            await worker.sync_with_backend()
-            self._beat_at = time.monotonic()
-        # Prefect would go on to the next sample whatever became of the last, so look first.
-        offered = await worker.client.get_scheduled_flow_runs_for_work_pool(
-            self._pool, [self._bench]
-        )
-        has_room = len(busy) < self._at_once
-        if offered and has_room and await asyncio.to_thread(self._admits, offered[0].flow_run):
-            await worker.get_and_submit_flow_runs()
-
-    def _reconcile(self, busy: set[str]) -> bool:
-        """False if there was no call to trouble Prefect."""
-        open_jobs = jobs.open_on(self._store, self._bench)
-        seen = (busy, [(j.run_id, j.run.status, j.run.cancel_requested) for j in open_jobs])
-        queued = any(job.run.status == Status.QUEUED for job in open_jobs)
-        may_start = queued and len(busy) < self._at_once
-        every_s = 2 * _TICK_S if may_start else _ASK_PREFECT_EVERY_S
-        if seen == self._seen and time.monotonic() - self._asked_at < every_s:
-            return False
-        self._seen, self._asked_at = seen, time.monotonic()
-        self._store.locks.renew(f"worker-{self._bench}")
-        if self._reconciler is None:
+    def _offer_what_is_due(self) -> None:
+        store, offered = self._store, self._offered
+        if self._flow_runs is None:
+            template = self.get_default_base_job_template()
             client = get_client(sync_client=True)
-            self._reconciler = Reconciler(client, self._store, self._pool, self._bench)
-            self._beat_at = -math.inf
-        self._reconciler.reconcile(busy=busy)
-        return True
-
-    def _admits(self, flow_run: FlowRun) -> bool:
-        job = jobs.of(self._store, str(flow_run.parameters.get("run_id")))
-        return (
-            job is not None
-            and job.flow_run_id == str(flow_run.id)
-            and is_due(self._store, job.run_id)
-            and not self._store.locks.is_held(f"bench-{self._bench}")
-            and not self._stopping.is_set()
-        )
+            self._flow_runs = FlowRuns(client, store, self._pool, self._benches, template)
+        for run_id, at in list(offered.items()):
+            if time.monotonic() - at > _OFFER_AGAIN_S:
+                offered.pop(run_id, None)
+        busy = set(offered) | set(
+            self.live
+        )  # In this order, since a run passes from one to the other.
+        open_jobs = [job for job in jobs.statuses(store) if job[1] in self._benches]
+        to_tend = {
+            bench
+            for run_id, bench, status, is_reported in open_jobs
+            if not (is_reported or status in FINAL or run_id in busy)
+        }
+        for bench in to_tend:
+            for run in dispatch.due(store, Rig(store.home, bench), busy):
+                if not store.locks.is_held(f"bench-{bench}") or run.vial.station:
+                    offered[run.id] = time.monotonic()
+                    self._flow_runs.schedule(run)
+                    busy.add(run.id)
+        for run_id, _, status, is_reported in open_jobs:
+            if run_id in busy:
+                self._flow_runs.forget(run_id)
+            else:
+                self._flow_runs.show(run_id, status, is_reported)

@@ -1,8 +1,8 @@
-"""A set of devices that can titrate one vial."""
+"""A set of devices that can titrate one vial, or a rack of them."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import get_args
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import cast, get_args
 
 from solscreen.bench.clock import Clock
 from solscreen.bench.devices import (
@@ -14,6 +14,7 @@ from solscreen.bench.devices import (
     DeviceError,
     Display,
     Heater,
+    Needle,
     Pump,
     Stirrer,
 )
@@ -49,6 +50,12 @@ class Bench:
     display: Display | None = None
     region: Box | None = None
     """Where to look, when several vials are in view."""
+    needle: Needle | None = None
+    stations: Mapping[int, Box] = field(default_factory=dict)
+    """On a rack, where each vial is in the picture."""
+
+    def region_of(self, station: int | None) -> Box | None:
+        return self.region if station is None else self.stations[station]
 
     @property
     def devices(self) -> dict[str, Device]:
@@ -59,8 +66,13 @@ class Bench:
             "arm": self.arm,
             "balance": self.balance,
             "display": self.display,
+            "needle": cast(Device, self.needle) if self._has_gantry else None,
         }
         return {role: device for role, device in roles.items() if device is not None}
+
+    @property
+    def _has_gantry(self) -> bool:
+        return self.needle is not None and self.needle is not cast(object, self.pump)
 
     def photograph(self, *, on_backgrounds: bool = False) -> list[bytes]:
         """One photograph, or one on the white background and one on the checked."""
@@ -74,15 +86,20 @@ class Bench:
             photographs.append(self.camera.capture())
         return photographs
 
-    def make_safe(self) -> list[Stopped]:
+    def make_safe(self, *only: str) -> list[Stopped]:
         """Stop everything, the most harmful first. One dead device does not hold up the next."""
         stops = [
             ("pump", self.pump.stop, "stopped"),
             ("heater", self.heater.heater_off if self.heater else None, "off"),
             ("arm", self.arm.stop if self.arm else None, _ARM_STOPPED),
+            ("needle", self.needle.stop if self.needle and self._has_gantry else None, "stopped"),
             ("stirrer", self.stirrer.stop_stirring, "stopped"),
         ]
-        return [_stop(device, stop, done) for device, stop, done in stops if stop]
+        return [
+            _stop(device, stop, done)
+            for device, stop, done in stops
+            if stop and device in (only or [device])
+        ]
 
     def close(self) -> None:
         for device in self.devices.values():

@@ -20,7 +20,12 @@ from solscreen.titration.vials import VialName, laid_over
 from solscreen.validation import validated
 
 SIMULATOR = "simulator"
+SIMULATOR_RACK = "simulator-rack"
+SIMULATED_STATIONS = 24
 REPLAY = "replay"
+EXTERNAL = "external"
+PHONE_ROW = "phone-row"
+MOST_STATIONS = 96
 DRIVERS = "solscreen.drivers"
 PERSON = "person"
 PHONE = "phone"
@@ -34,6 +39,7 @@ _ROLE_METHODS = {
     "arm": "move_to_view",
     "balance": "weigh_mg",
     "display": "show",
+    "needle": "move_to_station",
 }
 
 _TOML_ADVICE = (
@@ -47,6 +53,7 @@ _MOST_DOTS = 200
 """In a line. The parser's memory grows with the square of a dotted key's length."""
 
 Table = dict[str, Any]
+_Region = tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt]
 
 
 class BenchSettings(Frozen):
@@ -56,13 +63,16 @@ class BenchSettings(Frozen):
     arm: Table | None = Field(default=None, repr=False)
     balance: Table | None = Field(default=None, repr=False)
     display: Table | None = Field(default=None, repr=False)
+    needle: Table | None = Field(default=None, repr=False)
     backend: str = "default"
     model: Path | None = None
     protocol: str | None = None
     vial: VialName | None = None
     closed_vials: bool | None = None
     """If None, they count as open unless a phone's screens tell the chemist to close them."""
-    region: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt] | None = None
+    region: _Region | None = None
+    stations: tuple[_Region, ...] = Field(default=(), max_length=MOST_STATIONS)
+    """On a rack, each vial's part of the picture."""
     room_c: float = Field(default=25.0, ge=-20, le=100)
     """The vial's temperature when nothing heats it."""
     solvent_c: float | None = Field(default=None, ge=-20, le=100)
@@ -80,6 +90,12 @@ class BenchSettings(Frozen):
             raise ValueError("clock_speed is only for emulated benches")
         if self.region and not is_region(self.region):
             raise ValueError(f"region is {REGION_RULE}")
+        if not all(map(is_region, self.stations)):
+            raise ValueError(f"each of stations is {REGION_RULE}")
+        if self.stations and (self.region or self.arm or self.display):
+            raise ValueError("a bench with stations has no region, arm or display")
+        if self.needle and not self.stations:
+            raise ValueError("a needle needs stations to go to")
         return self
 
 
@@ -275,6 +291,11 @@ def _bench(path: Path, name: str, table: Table, known: EntryPoints) -> BenchConf
         )
     if bench.needs_browser and bench.unattended:
         raise BadInput(f"benches.{name}: its pump, hotplate or camera must be a {PHONE} as well.")
+    if settings.stations and not bench.unattended:
+        raise BadInput(f"benches.{name}: a rack needs a pump, a hotplate and a camera of its own.")
+    reaches = "needle" in devices or hasattr(devices["pump"].driver_class, "move_to_station")
+    if settings.stations and not reaches:
+        raise BadInput(f"benches.{name}: this pump needs a needle to reach the stations.")
     return bench
 
 

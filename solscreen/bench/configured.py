@@ -33,4 +33,6 @@ def configured_bench(
         balance=devices.get("balance"),
         display=devices.get("display"),
         region=config.settings.region,
+        needle=devices.get("needle", devices["pump"]) if config.settings.stations else None,
+        stations=dict(enumerate(config.settings.stations, 1)),
     )

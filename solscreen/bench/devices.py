@@ -91,6 +91,16 @@ def supply_of(pump: Pump, solvent: str) -> Supply | None:
     return cast(Supply, pump) if hasattr(pump, "refilled") else None
 
 
+class Needle(Protocol):
+    """What brings the pump's outlet to a rack's vials: a gantry, or the pump's own valve."""
+
+    def move_to_station(self, station: int) -> None:
+        """Return only once the next dose would surely go there. From 1; safe to repeat."""
+
+    def stop(self) -> None:
+        """Never sleeps on the clock."""
+
+
 class Stirrer(Device, Protocol):
     def start_stirring(self) -> None: ...
 

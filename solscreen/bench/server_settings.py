@@ -23,8 +23,8 @@ class ServerSettings(Frozen):
     replay_folders: tuple[Path, ...] = ()
     model_folders: tuple[Path, ...] = ()
     queue_limit: int = Field(100, ge=1, le=10_000)
-    phone_runs: int = Field(4, ge=1, le=32)
-    """How many can be under way at once. Each has a process of its own."""
+    phone_runs: int = Field(16, ge=1, le=32)
+    """How many can be under way at once."""
     upload_limit_mb: float = Field(100, gt=0, le=1000)
     allow_open_prefect: bool = False
     work_pool: str = Field("solscreen", pattern=r"^[a-z0-9][a-z0-9_-]{0,39}$")

@@ -1,18 +1,18 @@
-"""Carries a campaign on: a titration at a time on each bench, and the benches side by side."""
+"""Carries a campaign on: adds its runs to the queue, and works any bench that has no worker."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
+from functools import partial
 
 from solscreen.campaigns.schedule import Scheduler, Situation, is_alive
-from solscreen.campaigns.steering import requeue
-from solscreen.runs import queueing
+from solscreen.runs import dispatch, service, status
 from solscreen.runs.execution.execute import RunContext
-from solscreen.runs.halt import worker_gone
+from solscreen.runs.halt import Shutdown
 from solscreen.runs.operator_ui import OperatorUI
-from solscreen.runs.rigs import holding
+from solscreen.runs.rigs.rig import Rig
 from solscreen.titration.status import Status
 from solscreen_db import jobs, runs
 from solscreen_db.locks import Busy
@@ -22,7 +22,7 @@ from solscreen_db.tables import Run
 Titrate = Callable[[Store, Run, RunContext], None]
 
 _TICK_S = 0.3
-_MOST_BENCHES = 256
+_MOST_AT_ONCE = 1024
 
 
 class Onlooker:
@@ -49,9 +49,10 @@ class Conductor:
         self._onlooker = onlooker
         self._titrate = titrate
         self._scheduler = Scheduler(store, campaign_id)
-        self._threads = ThreadPoolExecutor(_MOST_BENCHES)
-        self._here: dict[str, tuple[str, Future[None]]] = {}
-        """For each bench, the run that this process carries out."""
+        self._threads = ThreadPoolExecutor(_MOST_AT_ONCE)
+        self._here: dict[str, Future[None]] = {}
+        """The runs that this process carries out."""
+        self._shutdown = Shutdown("Its campaign was interrupted.")
         self._situation = Situation()
 
     def go(self, stop: Callable[[], bool] = lambda: False) -> None:
@@ -64,7 +65,7 @@ class Conductor:
                 pass
         except BaseException as error:
             if not isinstance(error, Exception):
-                worker_gone.set()  # The benches here stop while those in queues are seen to.
+                self._shutdown.set()  # The benches here stop while those in queues are seen to.
                 self._pause_queued_runs()
             raise
         finally:
@@ -73,9 +74,10 @@ class Conductor:
 
     def _turn(self) -> bool:
         # Noted before the rows are read, so that a run that ends in between is not missed.
-        self._here = {bench: work for bench, work in self._here.items() if not work[1].done()}
+        self._here = {run_id: work for run_id, work in self._here.items() if not work.done()}
         self._situation = situation = self._scheduler.advance()
-        moving = [self._see_to(run) for run in situation.unfinished.values()]
+        unfinished = list(situation.unfinished.values())
+        moving = [self._see_to(bench, unfinished) for bench in {run.bench for run in unfinished}]
         goes_on = bool(
             self._here
             or any(moving)
@@ -86,56 +88,48 @@ class Conductor:
         self._onlooker.attend(situation, _TICK_S if goes_on else 0)
         return goes_on
 
-    def _see_to(self, run: Run) -> bool:
-        """Start it if it is due. Returns whether it goes on with no word from anybody."""
-        store = self._store
-        if run.bench in self._here and self._here[run.bench][0] == run.id:
-            return True
-        if holding.is_held(store, run.bench):
-            return run.status == Status.RUNNING
-        if run.status == Status.WAITING:
-            answered = all(run.id != asking.id for asking, _ in self._situation.questions)
-            if answered:
-                requeue(store, run)
-            return answered
-        if run.status != Status.QUEUED:
-            return run.status == Status.RUNNING or is_alive(store, run)
-        if self._titrate is None or queueing.goes_by_queue(store.home, run.bench):
-            if not jobs.of(store, run.id):
-                queueing.resume(store, run.id)
-        elif run.bench not in self._here:
-            # The copy of the context makes its flow a subflow of the campaign's.
-            work = self._threads.submit(copy_context().run, self._carry_out, self._titrate, run)
-            self._here[run.bench] = (run.id, work)
-        return True
+    def _see_to(self, bench: str, unfinished: Sequence[Run]) -> bool:
+        """Be its worker, unless it has one. Returns whether a run goes on by itself."""
+        store, rig = self._store, Rig(self._store.home, bench)
+        ours = [run for run in unfinished if run.bench == bench]
+        if self._titrate and not rig.is_served:
+            for run in dispatch.due(store, rig, self._here, only={run.id for run in ours}):
+                # The copy of the context makes its flow a subflow of the campaign's.
+                work = partial(copy_context().run, self._carry_out, self._titrate, run)
+                self._here[run.id] = self._threads.submit(work)
+        if rig.is_stopped(store):
+            return False
+        asking = {run.id for run, _ in self._situation.questions}
+        return any(
+            (run.status == Status.WAITING and run.id not in asking)
+            or (run.id not in self._here and run.status != Status.WAITING and is_alive(store, run))
+            or (run.status in (Status.QUEUED, Status.RUNNING) and self._has_moved(run))
+            for run in ours
+        )
+
+    def _has_moved(self, run: Run) -> bool:
+        return runs.find(self._store, run.id).status != run.status
 
     def _carry_out(self, titrate: Titrate, run: Run) -> None:
         store, fault = self._store, "It could not be started."
         try:
-            titrate(store, run, RunContext(self._onlooker.operator(run)))
+            titrate(store, run, RunContext(self._onlooker.operator(run), shutdown=self._shutdown))
         except Exception as error:  # One sample's fault must not end the others.
             fault = str(error) or repr(error)
         with suppress(Busy), store.locks.run(run.id, wait_s=0.1):
-            status = runs.find(store, run.id).status
-            if status == Status.QUEUED:
-                runs.change(store, run.id, status=Status.INTERRUPTED, message=fault)
-            elif status == Status.INTERRUPTED and worker_gone.is_set():
-                runs.change(store, run.id, message="Its campaign was interrupted.")
+            status.move(store, run.id, Status.INTERRUPTED, fault, only_from=[Status.QUEUED])
 
     def _pause_queued_runs(self) -> None:
         """Ctrl-C stops a served bench, as it would one in this process."""
-        queued = [
-            run for run in self._situation.unfinished.values() if jobs.of(self._store, run.id)
-        ]
+        queued = [run for run in self._situation.unfinished.values() if run.id not in self._here]
         for run in queued:  # All hear of it before any is waited for.
             jobs.change(self._store, run.id, pause_requested=True, in_flight=False)
         for run in queued:
-            queueing.pause(self._store, run.id)
+            service.pause(self._store, run.id)
 
     def _end_runs_here(self) -> None:
-        worker_gone.set()  # This process is their worker.
-        while not all(work.done() for _, work in self._here.values()):
+        self._shutdown.set()
+        while not all(work.done() for work in self._here.values()):
             with suppress(KeyboardInterrupt):  # The benches are not safe yet.
                 time.sleep(0.05)
         self._threads.shutdown()
-        worker_gone.clear()

@@ -10,21 +10,22 @@ from pydantic import Field
 
 from solscreen.answers.goal_wording import advice
 from solscreen.answers.vial_wording import cautions
-from solscreen.bench.config import SIMULATOR, Config, load_config
+from solscreen.bench.config import SIMULATOR, SIMULATOR_RACK, Config, load_config
 from solscreen.campaigns.entries import MOST_REPLICATES, ROOM, Entry, Settings, check_size
 from solscreen.compounds import check_premix
 from solscreen.errors import BadInput
 from solscreen.home import Home
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.planning.settings import MassMissing
-from solscreen.runs.request import TitrationRequest
+from solscreen.runs.request import SWITCHES, TitrationRequest
+from solscreen.runs.rigs.rig import Rig
 from solscreen.titration.forecast import suggested_mass_mg
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.vials import laid_over
 from solscreen.validation import validated
 from solscreen_db.tables import Run
 
-_NOT_FOR_A_ROW = ("vial_id", "replay", "model", "refines")
+_NOT_FOR_A_ROW = ("vial_id", "replay", "model", "refines", "station")
 
 
 class _Asked(TitrationRequest):
@@ -146,7 +147,11 @@ def plan_campaign(
                 if asked.seed is None
                 else asked.seed + replicate - 1
             )
-            seeded = {"seed": seed % 2**31} if SIMULATOR in runs else {}
+            seeded = (
+                {"seed": seed % 2**31}
+                if any("sample" in run.setup for run in runs.values())
+                else {}
+            )
             rows.append(Planned(request.model_copy(update=seeded), replicate, runs))
         check_size(len(rows))
     if faults:
@@ -188,7 +193,7 @@ def _asked(values: dict[str, Any]) -> _Asked:
     for key, value in given.items():
         if key in _NOT_FOR_A_ROW:
             raise BadInput(f"{key}: cannot be given for a campaign's row.")
-        if isinstance(value, bool) and key != "usp_class":
+        if isinstance(value, bool) and key not in SWITCHES:
             raise BadInput(f"{key}: must not be true or false.")
     return validated(_Asked, given)
 
@@ -198,11 +203,12 @@ def _tiers(config: Config, named: Sequence[str], usable: Collection[str] | None)
     names = list(dict.fromkeys(named))
     if not names and (config.default_bench == SIMULATOR or not config.benches):
         names = [SIMULATOR]
-    if names == [SIMULATOR]:
+    simulators = {SIMULATOR, SIMULATOR_RACK} - config.benches.keys()
+    if len(names) == 1 and names[0] in simulators:
         return [names]
-    benches = [config.bench(name) for name in names or config.benches if name != SIMULATOR]
+    benches = [config.bench(name) for name in names or config.benches if name not in simulators]
     emulated = {bench.settings.emulated for bench in benches}
-    if names and (SIMULATOR in names or len(emulated) > 1):
+    if names and (simulators.intersection(names) or len(emulated) > 1):
         raise BadInput("Rows cannot be shared between a simulated bench and another kind.")
     if len(emulated) > 1:
         rehearsing = bool(config.default_bench and config.bench(None).settings.emulated)
@@ -228,7 +234,7 @@ def _on_benches(
                 if request.mass_mg is None:
                     mass_mg = _target_mg(home, request, bench, mass_left_empty)
                     request = request.model_copy(update={"mass_mg": mass_mg})
-                runs[bench] = plan_run(home, request.model_copy(update={"bench": bench}))
+                runs[bench] = _on(home, request, bench)
             except BadInput as error:
                 refusals[str(error)] = None
         if runs:
@@ -236,9 +242,15 @@ def _on_benches(
     raise BadInput(" ".join(refusals))
 
 
+def _on(home: Home, request: TitrationRequest, bench: str) -> Run:
+    """Any station will do, to see that it can be done."""
+    place = {"bench": bench, "station": Rig(home, bench).stations[0]}
+    return plan_run(home, request.model_copy(update=place))
+
+
 def _target_mg(home: Home, request: TitrationRequest, bench: str, left_empty: bool) -> float:
     try:
-        run = plan_run(home, request.model_copy(update={"bench": bench}))
+        run = _on(home, request, bench)
         protocol = TitrationSettings.model_validate(run.protocol)
         # The simulator has a mass of its own, but a cell left empty is more likely a slip.
         mg = suggested_mass_mg(protocol, protocol.expected_mg_ml) if left_empty else run.mass_mg

@@ -23,11 +23,17 @@ class VialWanted(BaseModel, use_attribute_docstrings=True):
     """It names the bench and the row, so that a late answer cannot start another."""
     row: int
     bench: str
+    station: int | None
+    """Where on that bench, if it is a rack."""
     solute: str
     solvent: str
     target_mg: float
     capacity_ml: float
     """The vial must hold at least this."""
+
+    @property
+    def place(self) -> str:
+        return f"{f'in station {self.station} of' if self.station else 'in place on'} {self.bench}"
 
     @classmethod
     def of(cls, row: CampaignRow) -> "VialWanted":
@@ -35,6 +41,7 @@ class VialWanted(BaseModel, use_attribute_docstrings=True):
             label=f"{row.vial_wanted_on}-{row.number}",
             row=row.number,
             bench=row.vial_wanted_on or "",
+            station=row.station,
             solute=row.request["solute"],
             solvent=row.request["solvent"],
             target_mg=row.request["mass_mg"],
@@ -89,13 +96,16 @@ class CampaignWithRuns(CampaignRecord):
 
 
 def read_campaign(store: Store, id_or_start: str) -> CampaignRecord:
-    runs.mark_interrupted(store)
     campaign = campaigns.find(store, id_or_start)
     query = select(CampaignRow).options(joinedload(CampaignRow.run).joinedload(Run.bracket))
     with store.session() as session:
         rows = session.scalars(
             query.filter_by(campaign_id=campaign.id).order_by(CampaignRow.number)
         ).all()
+    orphaned = runs.orphans(store)
+    for run in (row.run for row in rows if row.run and row.run.status == Status.RUNNING):
+        if run.id in orphaned:
+            run.status, run.message = Status.INTERRUPTED, runs.PROCESS_DIED
     ended = [(row, row.run) for row in rows if row.run and row.run.status in FINAL]
     answers = ranked(pool(_finding(row, run) for row, run in ended))
     return CampaignRecord(
@@ -131,14 +141,15 @@ def vials_wanted(store: Store) -> list[tuple[str, VialWanted]]:
 
 def summary_of(store: Store, campaign: Campaign) -> CampaignSummary:
     counted = (func.count(), func.count(CampaignRow.left_out))
+    stands = runs.status_with(runs.orphans(store)).label("stands")
     query = (
-        select(Run.status, Run.source, *counted, func.count(CampaignRow.vial_wanted_on))
+        select(stands, Run.source, *counted, func.count(CampaignRow.vial_wanted_on))
         .select_from(CampaignRow)
         .outerjoin(CampaignRow.run)
         .where(CampaignRow.campaign_id == campaign.id)
     )
     with store.session() as session:
-        groups = session.execute(query.group_by(Run.status, Run.source)).all()
+        groups = session.execute(query.group_by(stands, Run.source)).all()
     asks = any(status == Status.WAITING or vials for status, _, _, _, vials in groups)
     stuck = any(status == Status.INTERRUPTED for status, *_ in groups) or campaign.hindrances
     if campaign.finished_at:

@@ -4,18 +4,15 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, partial
 from itertools import chain
 
-from solscreen.bench.config import SIMULATOR
-from solscreen.bench.server_settings import is_remote
 from solscreen.campaigns.records import VialWanted
-from solscreen.campaigns.steering import run_for, run_in_the_way, with_twins
+from solscreen.campaigns.steering import give_run, run_for
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.runs.execution.preflight import check_ready
-from solscreen.runs.halt import EmergencyStop
 from solscreen.runs.planning.refinement import refinement_of
-from solscreen.runs.rigs import holding, remote
+from solscreen.runs.queue import Queue, conditions
+from solscreen.runs.rigs.rig import Kind, Rig
 from solscreen.titration.status import FINAL, Status
 from solscreen_db import campaigns, jobs, runs
 from solscreen_db.campaign_tables import Campaign, CampaignRow
@@ -44,13 +41,12 @@ class Scheduler:
     def __init__(self, store: Store, campaign_id: str) -> None:
         self._store = store
         self._id = campaign_id
-        self._twins = cache(partial(with_twins, store.home))
+        self._known_conditions: dict[tuple[int, str], tuple[bool, float]] = {}
         self._refusals: dict[object, tuple[float, str]] = {}
 
     def advance(self) -> Situation:
-        """Give each free bench a row: a run on the simulator, and elsewhere a call for a vial."""
+        """Give each free station a row: a run on the simulator, and elsewhere a call for a vial."""
         store = self._store
-        runs.mark_interrupted(store)
         campaign = campaigns.find(store, self._id)
         rows = self._with_refinements(campaigns.open_rows(store, self._id))
         if not rows:
@@ -71,7 +67,11 @@ class Scheduler:
     def _questions(self, of: Sequence[Run]) -> list[tuple[Run, Prompt]]:
         with self._store.session() as session:
             asked = [(run, prompt) for run in of if (prompt := runs.open_prompt(session, run))]
-        return [each for each in asked if not holding.is_held(self._store, each[0].bench)]
+        return [
+            each
+            for each in asked
+            if not Rig(self._store.home, each[0].bench).is_stopped(self._store)
+        ]
 
     def _with_refinements(self, rows: list[CampaignRow]) -> list[CampaignRow]:
         ended = [row for row in rows if row.run and row.run.status in FINAL]
@@ -87,12 +87,14 @@ class Scheduler:
         fresh = CampaignRow(
             campaign_id=self._id,
             replicate=row.replicate,
-            request=request.model_dump(mode="json", exclude_defaults=True, exclude={"bench"}),
+            request=request.model_dump(
+                mode="json", exclude_defaults=True, exclude={"bench", "station"}
+            ),
             benches=[row.run.bench],
             refines=row.number,
         )
         try:
-            run_for(self._store, fresh, row.run.bench)
+            run_for(self._store, fresh, row.run.bench, station=row.run.vial.station)
         except BadInput as error:
             fresh.left_out = str(error)
         return fresh
@@ -101,36 +103,37 @@ class Scheduler:
         self, campaign: Campaign, bench: str, rows: Sequence[CampaignRow], situation: Situation
     ) -> str | None:
         """Returns what hinders the bench, if anything but the campaign's own work does."""
-        store = self._store
-        wanted = next((row for row in rows if row.vial_wanted_on == bench), None)
+        store, rig = self._store, Rig(self._store.home, bench)
+        wanted = [row for row in rows if row.vial_wanted_on == bench]
         # Those that fewer benches can do go first, so that all tend to finish together.
         free = [row for row in rows if not (row.run or row.vial_wanted_on) and bench in row.benches]
         free.sort(key=lambda row: len(row.benches))
-        held = EmergencyStop(store.home, bench).message if holding.is_held(store, bench) else None
-        if not (wanted or free):
-            return held
-        twins = self._twins(bench)
-        if not wanted and any(row.vial_wanted_on in twins for row in rows):
-            return held
-        own = [row.run for row in rows if row.run and row.run.bench in twins]
-        if bench == SIMULATOR:  # It has no vial to clear away, so a stuck run blocks nothing.
-            occupant = next((run for run in own if is_under_way(store, run)), None)
-        else:
-            occupant = own[0] if own else run_in_the_way(store, twins)
-        hindrance = held
-        if not held and occupant is None:
-            hindrance = self._losing_streak(campaign, bench)
-            if not hindrance:
-                return None if wanted else self._hand_out(campaign, bench, free)
-        elif not held and occupant and occupant not in own:
-            alive = is_alive(store, occupant)
+        hindrance = rig.emergency_stop.message if rig.is_stopped(store) else None
+        if not (wanted or free) or any(row.vial_wanted_on in rig.sharers for row in rows):
+            return hindrance
+        own = [row.run for row in rows if row.run and row.run.bench in (bench, *rig.sharers)]
+        queue = Queue(store, rig, only={run.id for run in own})
+        stations = queue.free_stations()
+        if rig.kind is Kind.PHONE and own:  # A campaign leads its chemist a vial at a time.
+            stations = []
+        if stations:
+            hindrance = hindrance or self._losing_streak(campaign, bench)
+        elif not own and (other := queue.in_the_way(rig.stations[0])):
+            alive = is_alive(store, other)
             situation.awaits_others |= alive
-            hindrance = f"Run {occupant.id} has it" + (
-                "." if alive else f", and is {occupant.status}. Resume or cancel that."
+            stands = Status.INTERRUPTED if other.status == Status.RUNNING else other.status
+            hindrance = hindrance or f"Run {other.id} has it" + (
+                "." if alive else f", and is {stands}. Resume or cancel that."
             )
-        if wanted and campaigns.change_row_to_do(store, wanted, vial_wanted_on=None):
-            wanted.vial_wanted_on = None
-        return hindrance
+        for row in wanted:
+            if not hindrance and row.station in stations:
+                stations.remove(row.station)
+            elif campaigns.change_row_to_do(store, row, vial_wanted_on=None):
+                row.vial_wanted_on = None
+        if hindrance or not (stations and free):
+            return hindrance
+        still_wanted = [row for row in wanted if row.vial_wanted_on]
+        return self._hand_out(campaign, queue, stations, free, still_wanted)
 
     def _losing_streak(self, campaign: Campaign, bench: str) -> str | None:
         """A broken bench must not use up the rest of the samples."""
@@ -145,48 +148,73 @@ class Scheduler:
             )
         return None
 
-    def _hand_out(self, campaign: Campaign, bench: str, free: Sequence[CampaignRow]) -> str | None:
-        """The first row that the bench is ready for. A pump may need a flush for some solvents."""
-        store, refusals = self._store, []
+    def _hand_out(
+        self,
+        campaign: Campaign,
+        queue: Queue,
+        stations: list[int | None],
+        free: Sequence[CampaignRow],
+        wanted: Sequence[CampaignRow],
+    ) -> str | None:
+        """The first rows that the bench is ready for. A pump may need a flush for some solvents."""
+        rig, refusals = queue.rig, []
+        is_idle = not (queue.jobs or queue.occupants)
+        sharing = queue.sets_temperature() or next(
+            (self._planned(row, rig, row.station) for row in wanted), None
+        )
+        gave = False
         for row in free:
-            key = (campaign.resume_sequence, bench, row.request["solvent"])
+            key = (campaign.resume_sequence, rig.name, row.request["solvent"])
             tried_at, refusal = self._refusals.get(key, (None, ""))
-            if tried_at is None or time.monotonic() - tried_at > _TRY_AGAIN_S:
-                try:
-                    run = run_for(store, row, bench)
-                    if not is_remote(store.home, bench):
-                        check_ready(store.home, run)  # Before anybody weighs out a solid for it.
-                except (SolscreenError, OSError) as error:
-                    refusal = str(error)
-                    self._refusals[key] = (time.monotonic(), refusal)
-                else:
-                    self._give(row, run)
-                    return None
-            refusals.append(refusal)
-        return refusals[0]
+            if tried_at is not None and time.monotonic() - tried_at < _TRY_AGAIN_S:
+                refusals.append(refusal)
+                continue
+            try:
+                if sharing and self._conditions(row, rig) != conditions(sharing):
+                    continue
+                run = self._planned(row, rig, stations[0])
+                if is_idle:  # Before anybody weighs out a solid for it.
+                    check_ready(self._store.home, run)
+            except (SolscreenError, OSError) as error:
+                self._refusals[key] = (time.monotonic(), str(error))
+                refusals.append(str(error))
+                continue
+            self._give(rig, row, run)
+            sharing, gave = run, True
+            del stations[0]
+            if not stations:
+                break
+        return refusals[0] if refusals and not gave else None
 
-    def _give(self, row: CampaignRow, run: Run) -> None:
-        if run.bench != SIMULATOR:
-            ml = run.protocol["capacity_ml"]
-            if campaigns.change_row_to_do(self._store, row, vial_wanted_on=run.bench, vial_ml=ml):
-                row.vial_wanted_on, row.vial_ml = run.bench, ml
+    def _planned(self, row: CampaignRow, rig: Rig, station: int | None) -> Run:
+        return run_for(self._store, row, rig.name, station=station)
+
+    def _conditions(self, row: CampaignRow, rig: Rig) -> tuple[bool, float]:
+        """Remembered, since a row at another temperature is passed over for a long time."""
+        if (key := (row.number, rig.name)) not in self._known_conditions:
+            self._known_conditions[key] = conditions(self._planned(row, rig, rig.stations[0]))
+        return self._known_conditions[key]
+
+    def _give(self, rig: Rig, row: CampaignRow, run: Run) -> None:
+        if rig.has_drivers:
+            wanted = {
+                "vial_wanted_on": rig.name,
+                "station": run.vial.station,
+                "vial_ml": run.vial.capacity_ml,
+            }
+            if campaigns.change_row_to_do(self._store, row, **wanted):
+                for name, value in wanted.items():
+                    setattr(row, name, value)
             return
         with suppress(runs.NotWaiting):  # It was skipped or cancelled just now.
-            campaigns.give_run(self._store, row, run)
+            give_run(self._store, row, run)
             row.run = run
 
 
-def is_under_way(store: Store, run: Run) -> bool:
-    """Queued, running, or about to be taken up again by its worker."""
-    if run.status in (Status.QUEUED, Status.RUNNING):
-        return True
-    job = jobs.of(store, run.id)
-    return run.status == Status.INTERRUPTED and bool(job and job.in_flight)
-
-
 def is_alive(store: Store, run: Run) -> bool:
-    """Whether some process sees to it."""
+    """Whether some process sees to it, or is about to."""
     if store.locks.is_held(f"run-{run.id}"):
         return True
-    queued = jobs.of(store, run.id) and is_under_way(store, run)
-    return bool(queued and remote.has_worker(store, run.bench))
+    job = jobs.of(store, run.id)
+    goes_on = job and (job.in_flight or run.status == Status.QUEUED)
+    return bool(goes_on and Rig(store.home, run.bench).has_worker(store))

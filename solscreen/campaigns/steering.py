@@ -1,22 +1,18 @@
 """Starting, resuming and cancelling a campaign, and giving it vials, from any process."""
 
 import secrets
-from collections.abc import Sequence
-from contextlib import suppress
 
 from solscreen.campaigns.planning import Plan
 from solscreen.campaigns.records import VialWanted
 from solscreen.errors import BadInput
-from solscreen.home import Home
-from solscreen.runs import control
-from solscreen.runs.benches import is_built_in_phone
+from solscreen.runs import service
 from solscreen.runs.planning.plan import plan_run
+from solscreen.runs.queue import Queue
 from solscreen.runs.request import TitrationRequest
-from solscreen.runs.rigs import holding
-from solscreen.runs.rigs.sharing import sharing_with
-from solscreen.titration.status import Status
+from solscreen.runs.rigs.rig import Kind, Rig
+from solscreen.titration.status import FINAL, Status
 from solscreen.validation import validated
-from solscreen_db import campaigns, jobs, runs
+from solscreen_db import campaigns, runs
 from solscreen_db.campaign_tables import Campaign, CampaignRow
 from solscreen_db.locks import Busy
 from solscreen_db.runs import NotWaiting
@@ -54,22 +50,11 @@ def create(store: Store, plan: Plan, *, served: bool = False, key: str | None = 
 def resume(store: Store, campaign_id: str) -> None:
     """Give each bench another chance, and queue each run that has paused."""
     campaigns.note_resumed(store, campaign_id)
-    runs.mark_interrupted(store)
     for row in campaigns.open_rows(store, campaign_id):
         # One that waits asks afresh: shown again, an old "Add 1 mL" could be obeyed twice.
-        if row.run and row.run.status in (Status.INTERRUPTED, Status.WAITING):
-            requeue(store, row.run)
-
-
-def requeue(store: Store, run: Run) -> None:
-    """Unless its bench is held, a process has it, or it has moved on since it was read."""
-    with suppress(Busy), store.locks.run(run.id, wait_s=0.1):
-        if runs.find(store, run.id).status != run.status or holding.is_held(store, run.bench):
-            return
-        if jobs.of(store, run.id):
-            jobs.requeue(store, run.id)
-        else:
-            runs.change(store, run.id, status=Status.QUEUED, message=None)
+        run = row.run
+        if run and run.status not in FINAL and not Rig(store.home, run.bench).is_stopped(store):
+            service.resume(store, run.id, only_from=Status(run.status))
 
 
 def cancel(store: Store, campaign_id: str) -> None:
@@ -79,7 +64,7 @@ def cancel(store: Store, campaign_id: str) -> None:
     for run_id in unfinished:  # All benches hear of it before any is waited for.
         runs.change(store, run_id, cancel_requested=True)
     for run_id in unfinished:
-        control.cancel(store, run_id)
+        service.cancel(store, run_id)
 
 
 def run_for(store: Store, row: CampaignRow, bench: str, **known: object) -> Run:
@@ -100,27 +85,18 @@ def load_vial(
         raise NotWaiting(f"Campaign {campaign_id} is not waiting for a vial {label!r}.")
     check_mass(VialWanted.of(row), mass_mg)
     vial_id = vial_id or f"{campaign_id}-{row.number}"
-    run = run_for(store, row, bench, mass_mg=mass_mg, vial_id=vial_id)
-    twins = with_twins(store.home, bench)
-    with store.locks.acquire(
-        f"loading-{twins[0]}", busy=f"Another vial is being loaded on {bench}."
-    ):
-        holding.refuse_if_held(store, bench)
-        if other := run_in_the_way(store, twins):
+    run = run_for(store, row, bench, mass_mg=mass_mg, vial_id=vial_id, station=row.station)
+    rig = Rig(store.home, bench)
+    busy = f"Another vial is being loaded on {bench}."
+    with store.locks.acquire(f"loading-{min([bench, *rig.sharers])}", busy=busy, wait_s=10):
+        if rig.kind is Kind.DEVICES and (other := Queue(store, rig).in_the_way(row.station)):
             raise Busy(f"Run {other.id} has {bench}, so the vial {label} cannot be there.")
-        campaigns.give_run(store, row, run)
+        give_run(store, row, run)
     return run.id
 
 
-def run_in_the_way(store: Store, benches: Sequence[str]) -> Run | None:
-    """On any of these. On the built-in phone bench, each chemist holds their own vial."""
-    shared = (bench for bench in benches if not is_built_in_phone(store.home, bench))
-    return next(filter(None, (campaigns.run_in_the_way(store, bench) for bench in shared)), None)
-
-
-def with_twins(home: Home, bench: str) -> list[str]:
-    """Benches that share a device have one place for a vial between them."""
-    return sorted([bench, *sharing_with(home, bench)])
+def give_run(store: Store, row: CampaignRow, run: Run) -> None:
+    service.submit(store, run, then=lambda session: campaigns.give_run(session, row, run))
 
 
 def check_mass(vial: VialWanted, mass_mg: float) -> None:

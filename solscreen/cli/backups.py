@@ -31,9 +31,10 @@ def backup(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")
 def restore(folder: Annotated[Path, typer.Argument(help="Made by `solscreen backup`.")]) -> None:
     """Fill an empty database from a backup, and put back the files that are missing."""
     from solscreen.home import Home
+    from solscreen.runs.service import end_unfinished_in_backup
     from solscreen_db.backup import restore_from
 
-    copied = restore_from(folder, home := Home())
+    copied = restore_from(folder, home := Home(), end_unfinished_in_backup)
     print(f"Restored {_counts(copied)}.")
     if copied.unfinished:
         print(f"Ended as failed, since they may have gone further: {', '.join(copied.unfinished)}.")

@@ -81,24 +81,21 @@ def reset(
 ) -> None:
     """Release a bench after an emergency stop. A stopped run waits for `resume`."""
     from solscreen.bench.config import load_config
-    from solscreen.bench.server_settings import is_remote
     from solscreen.home import Home
-    from solscreen.runs.benches import is_built_in_phone
-    from solscreen.runs.rigs import remote
+    from solscreen.runs.rigs.rig import Kind, Rig
     from solscreen.runs.rigs.stopping import groups_of, held_benches, reset_bench
     from solscreen_db.store import Store
 
     home = Home()
     names = [bench] if bench else held_benches(home)
-    with_devices = [name for name in names if not is_built_in_phone(home, name)]
+    with_devices = [name for name in names if Rig(home, name).kind is Kind.DEVICES]
     if len(groups_of(home, with_devices)) > 1:
         raise BadInput(f"Several benches are held. Reset each with --bench: {', '.join(names)}.")
-    if bench and is_remote(home, bench):
-        remote.reset(Store(home), bench)
-        held = [bench]
+    if bench and (rig := Rig(home, bench)).is_remote:
+        held = rig.reset(Store(home))
     else:
         held = [each for name in names for each in reset_bench(home, name)]
-    if bench and not held:
+    if bench and not held and Rig(home, bench).kind is Kind.DEVICES:
         load_config(home.config_file).bench(bench)  # A misspelt name must not pass for a free one.
     if as_json:
         print_json({"reset": held})

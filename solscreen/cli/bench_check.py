@@ -36,8 +36,8 @@ def check(
     from solscreen.bench.config import load_config
     from solscreen.cli.terminal import Terminal, interrupt_on_signals
     from solscreen.home import Home
-    from solscreen.runs.benches import bench_model
     from solscreen.runs.execution.frame_judge import FrameJudge
+    from solscreen.runs.models import bench_model
     from solscreen.runs.upkeep.at_bench import at_bench
     from solscreen.runs.upkeep.camera_check import CameraCheck
     from solscreen.runs.upkeep.checkup import Finding, check_devices

@@ -4,7 +4,6 @@ from contextlib import ExitStack, suppress
 
 import typer
 
-from solscreen.bench.config import SIMULATOR
 from solscreen.campaigns import steering
 from solscreen.campaigns.conductor import Conductor
 from solscreen.campaigns.planning import Plan
@@ -13,13 +12,13 @@ from solscreen.cli.terminal import Terminal, interrupt_on_signals
 from solscreen.errors import BadInput
 from solscreen.home import Home
 from solscreen.loading import loading
-from solscreen.runs import queueing
-from solscreen.runs.benches import backend_of
+from solscreen.runs.models import backend_of
+from solscreen.runs.rigs.rig import Rig
 from solscreen_db import campaigns
 from solscreen_db.campaign_tables import Campaign
 from solscreen_db.locks import Busy
 from solscreen_db.store import Store
-from solscreen_flows.prefect_setup import prefect_api
+from solscreen_flows.prefect_setup import starting_prefect
 
 
 def start(plan: Plan, again: bool) -> tuple[Store, str]:
@@ -71,7 +70,7 @@ def _take_answer(store: Store, campaign_id: str, answer: str) -> None:
 def _refuse_if_a_vial_is_midway(store: Store, campaign: Campaign) -> None:
     """Whoever gives the plan again may have put a fresh vial in its place."""
     for row in campaigns.open_rows(store, campaign.id):
-        if row.run and row.run.bench != SIMULATOR and not row.run.finished_at:
+        if row.run and not row.run.finished_at and Rig(store.home, row.run.bench).has_drivers:
             raise BadInput(
                 f"This plan is the unfinished campaign {campaign.id}, with row {row.number} under "
                 f"way on {row.run.bench}. If its vial is still there, go on with `solscreen resume "
@@ -88,26 +87,24 @@ def _conduct(store: Store, what: Plan | str) -> tuple[Store, str]:
         terminal = stack.enter_context(Terminal())
         terminal.tell("Loading the model and starting Prefect...")
         with loading():
-            wait_for_prefect = stack.enter_context(prefect_api(store.home))
+            wait_for_prefect = stack.enter_context(starting_prefect(store.home))
             if isinstance(what, Plan):
                 _try_models(store.home, what)
-            from solscreen_flows.campaign_flow import run_campaign_flow
-            from solscreen_flows.flow import run_flow
-        wait_for_prefect()
+        flows = wait_for_prefect()
         campaign_id = steering.create(store, what) if isinstance(what, Plan) else what
         stack.enter_context(campaigns.conducting(store, campaign_id))
         campaigns.change(store, campaign_id, served=False)
         steering.resume(store, campaign_id)
         terminal.tell(f"Campaign {campaign_id}. Ctrl-C stops it, and `solscreen resume` goes on.")
         onlooker = CampaignTerminal(store, campaign_id, terminal)
-        conductor = Conductor(store, campaign_id, onlooker, run_flow)
+        conductor = Conductor(store, campaign_id, onlooker, flows.run)
         with suppress(KeyboardInterrupt):  # Each run has recorded it.
-            run_campaign_flow(store, campaign_id, conductor.go)
+            flows.campaign(store, campaign_id, conductor.go)
     return store, campaign_id
 
 
 def _try_models(home: Home, plan: Plan) -> None:
     """One that cannot be loaded is better found before the campaign is stored."""
     for run in {(row.run.backend, row.run.model_path): row.run for row in plan.rows}.values():
-        if not queueing.goes_by_queue(home, run.bench):
+        if not Rig(home, run.bench).is_served:
             backend_of(run)

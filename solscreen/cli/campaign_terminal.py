@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from solscreen.answers.wording import bracket
-from solscreen.bench.config import SIMULATOR, load_config
+from solscreen.bench.config import load_config
 from solscreen.bench.server_settings import is_remote
 from solscreen.campaigns import steering
 from solscreen.campaigns.conductor import Onlooker
@@ -93,7 +93,7 @@ class CampaignTerminal(Onlooker):
         if (mg := self._weighed.get(vial.label)) is not None:
             text = (
                 f"{vial.bench}: Is the fresh vial, with {mg:g} mg of {vial.solute} and a stir bar, "
-                f"now in place on {vial.bench}?"
+                f"now {vial.place}?"
             )
             question = Question(Topic.VIAL, text, (YES, NO))
             return _Asking((vial.label, mg), question, partial(self._load, vial))
@@ -169,7 +169,7 @@ class _AtBench(OperatorUI):
         self._terminal = terminal
         self._run = run
         self._doing = doing
-        self.at_hand = terminal.at_hand and run.bench != SIMULATOR
+        self.at_hand = terminal.at_hand and "sample" not in run.setup
 
     def doing(self, text: str, seconds: float | None = None) -> None:
         timed = seconds and self._run.source == Source.MEASURED

@@ -1,35 +1,31 @@
-"""Runs a flow in this process, or follows it in a server's queue, with the terminal attending."""
+"""Carries a run out here, or follows it in a server's queue, with the terminal attending."""
 
 from contextlib import ExitStack, suppress
 
 import typer
 
 from solscreen.bench.config import load_config
-from solscreen.bench.server_settings import is_remote
 from solscreen.cli.describe import heading
 from solscreen.cli.terminal import Terminal, interrupt_on_signals
 from solscreen.cli.weighing import with_weighed_mass
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
 from solscreen.loading import loading
-from solscreen.runs import queueing
-from solscreen.runs.benches import backend_of, bench_config, is_configured
-from solscreen.runs.direct import kept_if_started
+from solscreen.runs import service
 from solscreen.runs.execution.execute import RunContext
 from solscreen.runs.execution.preflight import check_ready
 from solscreen.runs.following import follow
-from solscreen.runs.halt import EmergencyStop
+from solscreen.runs.models import backend_of
 from solscreen.runs.planning.plan import choose_bench, plan_run
 from solscreen.runs.request import TitrationRequest
-from solscreen.runs.rigs import holding
+from solscreen.runs.rigs.rig import Rig
 from solscreen.titration.status import FINAL, Status
 from solscreen_db import jobs, runs
-from solscreen_db.locks import Busy, Locks
+from solscreen_db.locks import Busy
 from solscreen_db.records import read_run
-from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
-from solscreen_flows.prefect_setup import prefect_api
+from solscreen_flows.prefect_setup import starting_prefect
 
 
 def start(request: TitrationRequest) -> tuple[Store, str]:
@@ -37,12 +33,11 @@ def start(request: TitrationRequest) -> tuple[Store, str]:
     interrupt_on_signals()
     with Terminal() as terminal:
         bench = choose_bench(load_config(home.config_file), request)
-        if bench and not is_remote(home, bench.name):
+        if bench and not Rig(home, bench.name).is_remote:
             request = with_weighed_mass(home, request, terminal)
         with loading():
             run = plan_run(home, request)
-        go = _join_queue if queueing.goes_by_queue(home, run.bench) else _run_here
-        return go(home, run, terminal, new=True), run.id
+        return _go(Rig(home, run.bench), run, terminal, new=True), run.id
 
 
 def carry_on(run_id: str, answer: str | None) -> tuple[Store, str]:
@@ -54,9 +49,13 @@ def carry_on(run_id: str, answer: str | None) -> tuple[Store, str]:
         return store, run.id
     if answer is not None:
         runs.answer(store, run.id, answer)
-    by_queue = queueing.goes_by_queue(store.home, run.bench)
+    rig = Rig(store.home, run.bench)
+    if run.reported_by:
+        service.resume(store, run.id)
+        typer.echo(f"Run {run.id} goes on when its next action is asked for.", err=True)
+        raise typer.Exit
     try:
-        if not (by_queue and jobs.of(store, run.id)):
+        if not (rig.is_served and jobs.of(store, run.id)):
             with store.locks.run(run.id):
                 pass
     except Busy:
@@ -66,58 +65,59 @@ def carry_on(run_id: str, answer: str | None) -> tuple[Store, str]:
         raise typer.Exit from None
     interrupt_on_signals()
     with Terminal() as terminal:
-        go = _join_queue if by_queue else _run_here
-        return go(store.home, run, terminal, new=False), run.id
+        return _go(rig, run, terminal, new=False), run.id
 
 
-def _run_here(home: Home, run: Run, terminal: Terminal, *, new: bool) -> Store:
-    EmergencyStop(home, run.bench).refuse_if_set()
-    if is_configured(run):
-        _check_bench_is_free(home, run, terminal)
-    store = Store(home)
+def _go(rig: Rig, run: Run, terminal: Terminal, *, new: bool) -> Store:
+    if run.reported_by:
+        who = "a program, over HTTP" if run.reported_by == "program" else "the pages"
+        raise BadInput(f"Runs on {rig.name} are started from {who}. Run `solscreen serve` first.")
+    store = Store(rig.home)
     store.check_ready()
+    rig.refuse_if_stopped(store)
+    (_join_queue if rig.is_served else _run_here)(store, rig, run, terminal, new=new)
+    return store
+
+
+def _run_here(store: Store, rig: Rig, run: Run, terminal: Terminal, *, new: bool) -> None:
+    if rig.has_drivers:
+        _check_bench_is_free(store, rig, run, terminal)
     terminal.tell("Loading the model and starting Prefect...")
     with ExitStack() as stack:
         with loading():  # Prefect's server starts meanwhile, in a process of its own.
-            wait_for_prefect = stack.enter_context(prefect_api(home))
-            backend = backend_of(run)
-            from solscreen_flows.flow import run_flow
+            wait_for_prefect = stack.enter_context(starting_prefect(store.home))
+            backend_of(run)
         if new:
-            check_ready(home, run, backend)
-        wait_for_prefect()
+            check_ready(store.home, run)
+        flows = wait_for_prefect()
         if new:
-            stack.enter_context(kept_if_started(store, run))
+            stack.enter_context(service.submit_here(store, run))
         terminal.tell(heading(read_run(store, run.id)))
         try:
-            run_flow(store, run, RunContext(terminal, backend))
+            flows.run(store, run, RunContext(terminal))
         except KeyboardInterrupt:
             if runs.find(store, run.id).status == Status.QUEUED:
                 raise  # Any other run has recorded it.
-    return store
 
 
-def _join_queue(home: Home, run: Run, terminal: Terminal, *, new: bool) -> Store:
-    store = Store(home)
-    store.check_ready()
-    holding.refuse_if_held(store, run.bench)
+def _join_queue(store: Store, rig: Rig, run: Run, terminal: Terminal, *, new: bool) -> None:
     if new:
         # Behind other runs, the devices are checked when its turn comes.
-        if not is_remote(home, run.bench) and not jobs.open_on(store, run.bench):
+        if not jobs.count_unfinished(store, run.bench):
             with suppress(Busy):
-                check_ready(home, run)
-        runs.create(store, run, Job(run_id=run.id))
+                check_ready(store.home, run)
+        service.submit(store, run)
     else:
-        queueing.resume(store, run.id)
+        service.resume(store, run.id)
     terminal.tell(f"{heading(read_run(store, run.id))}\nThe server runs it; Ctrl-C stops it.")
     with suppress(KeyboardInterrupt):
         follow(store, run.id, terminal)
-    return store
 
 
-def _check_bench_is_free(home: Home, run: Run, terminal: Terminal) -> None:
-    with Locks(home.locks).bench(run.bench):
+def _check_bench_is_free(store: Store, rig: Rig, run: Run, terminal: Terminal) -> None:
+    with store.locks.bench(run.bench):
         pass
-    config = bench_config(home, run)
+    config = rig.config_for(run)
     terminal.countdown = config.settings.clock_speed == 1
     if config.needs_terminal and not terminal.at_hand:
         raise SolscreenError(f"The bench {run.bench} needs a person: run this in a terminal.")

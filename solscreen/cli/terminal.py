@@ -31,6 +31,8 @@ def interrupt_on_signals() -> None:
 
 
 class Terminal(OperatorUI):
+    watches = True
+
     def __init__(self) -> None:
         self.at_hand = sys.stdin is not None and sys.stdin.isatty()
         self.countdown = False

@@ -64,6 +64,7 @@ def run_titration(
         str | None, typer.Option(help="A bench in solscreen.toml, or simulator.")
     ] = None,
     vial_id: VialId = None,
+    station: Annotated[int | None, typer.Option(help="The vial's place on a rack.")] = None,
     replay: Annotated[Path | None, typer.Option(help="A folder with a recording.csv.")] = None,
     backend: BackendName = None,
     model: ModelPath = None,
@@ -191,7 +192,7 @@ def cancel(run_id: RunId, as_json: AsJson = False) -> None:
     if is_campaign(run_id):
         return cancel_campaign(run_id, as_json)
     from solscreen.home import Home
-    from solscreen.runs import control
+    from solscreen.runs import service
     from solscreen_db import runs
     from solscreen_db.store import Store
 
@@ -199,7 +200,7 @@ def cancel(run_id: RunId, as_json: AsJson = False) -> None:
     run = runs.find(store, run_id)
     if run.status in (Status.COMPLETED, Status.FAILED):
         raise BadInput(f"Run {run.id} has already ended as {run.status}; nothing was cancelled.")
-    control.cancel(store, run.id)
+    service.cancel(store, run.id)
     return _finish(store, run.id, as_json, hoped_for="cancelled")
 
 

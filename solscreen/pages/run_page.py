@@ -8,6 +8,7 @@ from typing import Any
 from solscreen.pages.pictures import View, picture
 from solscreen.pages.plot import fall_of, plot_of
 from solscreen.pages.rendering import data_uri, render
+from solscreen.runs.methods import result_of
 from solscreen.runs.review.reviewed import deciding_frame, labelled_state, reviewed_result
 from solscreen.titration.forecast import time_left_s
 from solscreen.titration.history import Step
@@ -62,7 +63,7 @@ def run_values(
     return {
         "run": run,
         "ended": ended,
-        "result": run.result if ended else runs.result_of(row, steps),
+        "result": run.result if ended else result_of(row, steps),
         "protocol": protocol,
         "likely_left_s": None if ended else time_left_s(protocol, run.mass_mg, steps),
         "film": film,

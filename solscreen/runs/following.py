@@ -3,7 +3,7 @@
 import time
 
 from solscreen.errors import BadInput
-from solscreen.runs import control, queueing
+from solscreen.runs import queue, service
 from solscreen.runs.operator_ui import OperatorUI
 from solscreen.runs.rigs import remote
 from solscreen.titration.questions import Question, Topic
@@ -26,7 +26,7 @@ def follow(store: Store, run_id: str, operator: OperatorUI) -> None:
     except BaseException as error:
         if not isinstance(error, Exception):
             started = runs.find(store, run_id).started_at
-            (queueing.pause if started else control.cancel)(store, run_id)
+            (service.pause if started else service.cancel)(store, run_id)
         raise
 
 
@@ -66,7 +66,7 @@ class _Follower:
         if run.status != Status.RUNNING and not remote.has_worker(self._store, run.bench):
             delay = f"It will go on once {run.bench} has a worker."
         elif run.status == Status.QUEUED and (job := jobs.of(self._store, run.id)):
-            delay = queueing.obstacle(self._store, job)
+            delay = queue.obstacle(self._store, job)
         if delay and delay != self._told:
             self._operator.tell(delay)
         self._told = delay

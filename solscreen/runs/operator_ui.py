@@ -18,6 +18,8 @@ class OperatorUI:
 
     at_hand = False
     """Whether to wait for an answer. If not, a question pauses the run until `resume`."""
+    watches = False
+    """Whether it is worth working out how long is left."""
 
     def doing(self, text: str, seconds: float | None = None) -> None:
         """What is under way, and how long it takes if that is known."""

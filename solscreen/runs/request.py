@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from solscreen.bench.config import MOST_STATIONS
 from solscreen.titration.protocol import Frozen, Policy
 from solscreen.titration.vials import VialName, vial_named
 
@@ -31,6 +32,14 @@ class TitrationRequest(Frozen):
     molar_mass_g_mol: float | None = Field(None, ge=1, le=1e8)
     bench: Name | None = None
     vial_id: Name | None = None
+    station: int | None = Field(None, ge=1, le=MOST_STATIONS)
+    """The vial's place on a rack, from 1."""
+    simulated: bool | None = None
+    """On the bench `external`: the robot is a simulator, so this is no measurement."""
+    closed_vials: bool | None = None
+    """On `external`: the vial is closed between doses, so nothing evaporates."""
+    fixed_camera: bool | None = None
+    """On `external`: camera and vial never move, so the level and the stirring can be checked."""
     replay: Path | None = None
     backend: Name | None = None
     model: Path | None = None
@@ -58,3 +67,8 @@ class TitrationRequest(Frozen):
     sim_colour: Name | None = None
     sim_evaporation_ml_h: float | None = Field(None, ge=0, le=1000)
     """The simulated vial is open, and loses this much. The run is told only that it is open."""
+
+
+SWITCHES = {
+    name for name, field in TitrationRequest.model_fields.items() if field.annotation == bool | None
+}

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 
-from solscreen.server import benches, campaigns, events, images, madsci, titrations
+from solscreen.server import actions, benches, campaigns, events, images, madsci, titrations
 from solscreen.server.errors import Refusal, documented, handle_errors
 from solscreen.server.guard import Guard
 from solscreen.server.health import Health
@@ -30,7 +30,7 @@ def create_app(hub: AppState) -> FastAPI:
     app.add_middleware(Guard, hub=hub)
     handle_errors(app)
     in_the_document = Depends(HTTPBearer(auto_error=False))  # `Guard` is what checks it.
-    for module in (titrations, campaigns, events, images, benches):
+    for module in (titrations, actions, campaigns, events, images, benches):
         responses = documented(401, 413, 422, 503)
         app.include_router(module.router, dependencies=[in_the_document], responses=responses)
     app.include_router(madsci.router)

@@ -6,15 +6,17 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from solscreen.bench.bench import Stopped
-from solscreen.bench.config import REPLAY, SIMULATOR
-from solscreen.runs import queueing
-from solscreen.runs.rigs import holding, remote
+from solscreen.runs.queue import Queue
+from solscreen.runs.rigs.rig import Rig
 from solscreen.server.errors import documented
 from solscreen.server.state import AppState, TheApp
-from solscreen.titration.status import FINAL, Status
-from solscreen_db import jobs, runs
 
 router = APIRouter(prefix="/v1/benches", tags=["benches"])
+
+
+class StationState(BaseModel):
+    station: int
+    run: str | None
 
 
 class Bench(BaseModel, use_attribute_docstrings=True):
@@ -25,6 +27,8 @@ class Bench(BaseModel, use_attribute_docstrings=True):
     held: bool
     current: str | None
     """The run that is under way, or whose vial is still in place."""
+    stations: list[StationState]
+    """The same for each station of a rack."""
     queue: list[str]
     blocked: str | None
     """Why the first in the queue cannot start."""
@@ -52,31 +56,32 @@ def get_bench(hub: TheApp, name: str) -> Bench:
 async def stop_bench(hub: TheApp, name: str) -> StopReport:
     """Stop every device now, and hold the bench and any that shares a device until a reset."""
     # Not on the threads of the other routes, which may all be taken.
-    devices = await asyncio.to_thread(lambda: holding.stop(hub.store, hub.bench(name)))
+    devices = await asyncio.to_thread(lambda: Rig(hub.store.home, hub.bench(name)).stop())
     return StopReport(bench=name, confirmed=all(d.confirmed for d in devices), devices=devices)
 
 
 @router.post("/{name}/reset", responses=documented(404, 409))
 def reset_bench(hub: TheApp, name: str) -> Bench:
     """Release the hold. The run that was stopped goes on only when it is resumed."""
-    holding.reset(hub.store, hub.bench(name))
+    Rig(hub.store.home, hub.bench(name)).reset(hub.store)
     return describe(hub, name)
 
 
 def describe(hub: AppState, name: str) -> Bench:
     store = hub.store
-    runs.mark_interrupted(store)
-    unfinished = [job for job in jobs.open_on(store, name) if job.run.status not in FINAL]
-    queue = [job for job in unfinished if job.run.status == Status.QUEUED]
-    current = jobs.occupant(store, name)
-    if current and name in (SIMULATOR, REPLAY) and current.status != Status.RUNNING:
-        current = None
+    queue = Queue(store, rig := Rig(store.home, name))
+    in_place = [run for run in queue.occupants if run.bench == name]
     return Bench(
         name=name,
         has_queue=name in hub.queued_benches,
-        has_worker=remote.has_worker(store, name),
-        held=holding.is_held(store, name),
-        current=current.id if current else None,
-        queue=[job.run_id for job in queue],
-        blocked=queueing.obstacle(store, queue[0]) if queue else None,
+        has_worker=rig.has_worker(store),
+        held=rig.is_stopped(store),
+        current=in_place[-1].id if in_place else None,
+        stations=[
+            StationState(station=n, run=next((r.id for r in in_place if r.vial.station == n), None))
+            for n in rig.stations
+            if n
+        ],
+        queue=[job.run_id for job in queue.waiting],
+        blocked=queue.obstacle(queue.waiting[0]) if queue.waiting else None,
     )

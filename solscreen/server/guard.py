@@ -14,7 +14,9 @@ from solscreen_db.announcement import preview_signature
 
 JSON_LIMIT = 64_000
 
-_UPLOADS = r"/v1/classify|/(v1/titrations|runs)/\w+/photograph|/v1/campaigns/sheet|/campaigns/new"
+_UPLOADS = (
+    r"/v1/classify|/(v1/titrations|runs)/\w+/(photograph|report)|/v1/campaigns/sheet|/campaigns/new"
+)
 _READING = ("GET", "HEAD")
 
 
@@ -103,8 +105,9 @@ class Guard:
 
 
 def _is_for_browsers(path: str) -> bool:
-    """An original photograph may say where it was taken."""
-    return path.startswith("/v1/") and not re.fullmatch(r"/v1/images/[^/]+/?", path)
+    """An original photograph may say where it was taken, and `next` may commit a dose."""
+    closed = r"/v1/images/[^/]+/?|/v1/titrations/[^/]+/next/?"
+    return path.startswith("/v1/") and not re.fullmatch(closed, path)
 
 
 def _host_of(url: str) -> str:

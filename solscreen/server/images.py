@@ -4,7 +4,6 @@ import asyncio
 import io
 import re
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
@@ -14,12 +13,12 @@ from PIL import Image
 
 from solscreen.errors import BadInput
 from solscreen.runs.execution.frame_judge import FrameJudge
+from solscreen.runs.models import shared_backend
 from solscreen.server.errors import Refusal, documented
 from solscreen.server.state import AppState, TheApp
 from solscreen.server.submitting import listed_folder
-from solscreen.vision.backend import AnyBackend
 from solscreen.vision.images import UnreadableImage, decode
-from solscreen.vision.registry import find_backend, load_backend, needs_backgrounds
+from solscreen.vision.registry import find_backend, needs_backgrounds
 from solscreen_db.announcement import preview_path
 from solscreen_db.frame_records import FrameRecord, VerdictRecord, image_file, read_frames
 
@@ -106,19 +105,13 @@ def _classify(
         message = f"checked: {backend} {'needs a' if paired else 'takes no'} second photograph."
         raise Refusal(422, message, ["checked"])
     folder = listed_folder("model", model, hub.settings.model_folders)
-    written_at = folder and max((file.stat().st_mtime for file in folder.iterdir()), default=0)
     try:
-        eye = FrameJudge(hub.store, _loaded(backend, folder, written_at))
+        eye = FrameJudge(hub.store, shared_backend(backend, folder))
     except BadInput as error:
         raise Refusal(422, str(error), ["model"]) from error
     name = "".join(filter(str.isprintable, uploads[0].filename or ""))[:200]
     verdict = eye.judge_file(name, [upload.file.read() for upload in uploads])
     return Verdict.model_validate(vars(verdict) | {"image": name})
-
-
-@lru_cache(maxsize=2)
-def _loaded(backend: str, folder: Path | None, written_at: float | None) -> AnyBackend:
-    return load_backend(backend, folder)
 
 
 def _file(hub: AppState, sha256: str) -> Path:

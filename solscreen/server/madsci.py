@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import time
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
@@ -13,8 +14,8 @@ from sqlalchemy import select
 
 from solscreen.bench.config import REPLAY
 from solscreen.errors import SolscreenError
-from solscreen.runs import control, queueing
-from solscreen.runs.rigs import holding
+from solscreen.runs import service
+from solscreen.runs.rigs.rig import Rig
 from solscreen.server import benches
 from solscreen.server.errors import Refusal, refusal_of
 from solscreen.server.state import AppState, TheApp
@@ -24,6 +25,7 @@ from solscreen.validation import validated
 from solscreen_db import jobs
 from solscreen_db.records import RunRecord, read_run
 from solscreen_db.serving_tables import MadsciAction
+from solscreen_db.store import Store
 
 router = APIRouter(prefix="/madsci/{secret}/{bench}", include_in_schema=False)
 
@@ -32,7 +34,7 @@ _CAN = (
     *("get_info", "get_state", "get_status", "send_action", "get_action_status"),
     *("get_action_result", "get_action_history", "send_admin_commands"),
 )
-_TYPES = {"number": "float", "integer": "int"}
+_TYPES = {"number": "float", "integer": "int", "boolean": "bool"}
 _STATUSES = {
     Status.QUEUED: "running",
     Status.RUNNING: "running",
@@ -164,18 +166,18 @@ def action_history(hub: TheApp, bench: str, action_id: str = "") -> dict[str, li
 
 def _administer(hub: AppState, bench: str, command: str) -> list[str]:
     """What went wrong, if anything. Runs that MADSci did not start are left alone."""
-    store = hub.store
+    store, rig = hub.store, Rig(hub.store.home, bench)
     if command not in _ADMIN:
         return [f"This node takes only: {', '.join(_ADMIN)}."]
     if command == "safety_stop":
-        return [f"{s.device}: {s.detail}" for s in holding.stop(store, bench) if not s.confirmed]
+        return [f"{s.device}: {s.detail}" for s in rig.stop() if not s.confirmed]
     if command == "reset":
-        holding.reset(store, bench)
+        rig.reset(store)
         return []
     if command == "resume":
-        holding.refuse_if_held(store, bench)
+        rig.refuse_if_stopped(store)
     ours = {action.run_id for action in _actions(hub, bench)}
-    change = {"cancel": control.cancel, "pause": queueing.pause, "resume": queueing.resume}[command]
+    change: Callable[[Store, str], None] = getattr(service, command)
     # From the back, so that the next does not start when the first ends.
     for job in reversed(jobs.open_on(store, bench)):
         if job.run_id in ours and job.run.status not in FINAL:

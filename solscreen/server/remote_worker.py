@@ -9,7 +9,7 @@ from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
 from solscreen_db.announcement import announced, check_image_folder
 from solscreen_db.store import Store
-from solscreen_flows import prefect_setup
+from solscreen_flows import prefect_setup, supervisor
 
 
 def work(home: Home, asked: Sequence[str], stopping: threading.Event) -> None:
@@ -22,13 +22,12 @@ def work(home: Home, asked: Sequence[str], stopping: threading.Event) -> None:
         raise SolscreenError("No server has used this database yet. Start `solscreen serve` first.")
     check_image_folder(store, server)
     prefect_setup.check_server()
-    from solscreen_flows import worker
 
     def on_ready() -> None:
         print(f"Working {', '.join(benches)} for {server.url}", flush=True)
 
-    with worker.claim(store, benches):
-        worker.work(store, server.work_pool, benches, stopping, on_ready)
+    with supervisor.claim(store, benches):
+        supervisor.work(store, server.work_pool, benches, stopping, on_ready)
 
 
 def _benches(home: Home, asked: Sequence[str]) -> list[str]:

@@ -27,7 +27,7 @@ from solscreen.server.state import AppState, open_app_state
 from solscreen_db.announcement import announce
 from solscreen_db.locks import Busy
 from solscreen_db.store import Store
-from solscreen_flows import prefect_setup
+from solscreen_flows import prefect_setup, supervisor
 from solscreen_flows.prefect_server import listen
 from solscreen_flows.prefect_setup import OwnServer
 
@@ -59,14 +59,13 @@ def serve(
     joined = joined and str(httpx.URL(joined).copy_with(userinfo=b""))
     if joined and not hub.settings.allow_open_prefect:
         _refuse_open_prefect(joined)
-    from solscreen_flows import worker
     from solscreen_flows.served_campaigns import keep_conducting
 
     with ExitStack() as stack:
         stack.enter_context(
             store.locks.acquire("serve", busy="This database has a server already.")
         )
-        stack.enter_context(worker.claim(store, here))
+        stack.enter_context(supervisor.claim(store, here))
         port = stack.enter_context(_hook(hub, hook_host, port))
         url = (hub.settings.url or _address(public_host, port)).rstrip("/")
         announce(store, url, hub.credentials.preview_key, hub.settings.work_pool)
@@ -97,8 +96,7 @@ def serve(
             log.info("`solscreen pair` lets in another browser; add --open for this computer's.")
             log.info("`solscreen credentials` prints the token and the password. Ctrl-C stops.")
 
-        at_once = {PHONE: hub.settings.phone_runs} if hub.has_built_in_phone else {}
-        worker.work(store, hub.settings.work_pool, here, stopping, on_ready, at_once)
+        supervisor.work(store, hub.settings.work_pool, here, stopping, on_ready)
 
 
 def _host_for_phones(hub: AppState, host: str) -> str:

@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 
 from solscreen.bench.config import PHONE, load_config
 from solscreen.bench.server_settings import ServerSettings, server_settings
-from solscreen.runs.queueing import queued_benches
+from solscreen.runs.rigs.rig import BUILT_IN
 from solscreen.runs.rigs.stopping import known_benches
 from solscreen.server.credentials import Credentials, load_credentials
 from solscreen.server.errors import Refusal
@@ -30,7 +30,6 @@ class AppState:
     """Those that were there at the start, and need no person at a terminal."""
     browser_benches: Sequence[str]
     """Those of them that need a phone or a tablet, the built-in one first."""
-    has_built_in_phone: bool
     stopping: threading.Event
     ready: threading.Event = field(default_factory=threading.Event)
 
@@ -65,8 +64,9 @@ def open_app_state(store: Store, stopping: threading.Event) -> AppState:
     settings = server_settings(config)
     led = [name for name, bench in config.with_phone.items() if bench.needs_browser]
     led.sort(key=lambda name: name != PHONE)
-    queued = queued_benches(config)
-    return AppState(store, settings, credentials, queued, led, bool(config.phone), stopping)
+    at_terminal = {name for name, bench in config.benches.items() if bench.needs_terminal}
+    queued = [name for name in config.benches | BUILT_IN if name not in at_terminal]
+    return AppState(store, settings, credentials, queued, led, stopping)
 
 
 async def _hub(request: Request) -> AppState:

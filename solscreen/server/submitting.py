@@ -13,19 +13,21 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
 from solscreen.bench.config import load_config
 from solscreen.errors import BadInput
+from solscreen.runs import service
 from solscreen.runs.planning.plan import plan_run
-from solscreen.runs.request import TitrationRequest
-from solscreen.runs.rigs import holding
+from solscreen.runs.request import SWITCHES, TitrationRequest
 from solscreen.server.errors import Refusal
 from solscreen.server.state import AppState
 from solscreen.server.webhooks import check_webhook_url
-from solscreen.titration.status import FINAL
-from solscreen_db import jobs, runs
+from solscreen_db import jobs
 from solscreen_db.serving_tables import Job, Webhook
 from solscreen_db.tables import Run
 
 # One server has the database, so this is enough to keep a key to one run and a queue to its limit.
 _one_at_a_time = threading.Lock()
+
+_MOST_OPEN = 1000
+"""Of runs that callers carry out. They cost only rows, and wait for nothing."""
 
 _QUOTED_AS = {"temperature_c": "{:g} °C", "mass_mg": "{:g} mg", "step_percent": "step_percent"}
 _LIKELIEST_FIRST = (
@@ -47,7 +49,7 @@ class Submission(TitrationRequest):
     @field_validator("*", mode="before")
     @classmethod
     def _no_booleans(cls, value: Any, about: ValidationInfo) -> Any:
-        if isinstance(value, bool) and about.field_name != "usp_class":
+        if isinstance(value, bool) and about.field_name not in SWITCHES:
             raise ValueError("must not be true or false")
         return value
 
@@ -65,12 +67,10 @@ def submit(hub: AppState, submission: Submission, key: str | None) -> str:
         try:
             run = _plan(hub, submission)
             check_has_queue(hub, run.bench)
-            holding.refuse_if_held(hub.store, run.bench)
-            _check_room(hub, run.bench)
-            hub.store.check_room()
+            _check_room(hub, run)
             job = Job(run_id=run.id, idempotency_key=key, request_sha256=digest)
             url = submission.webhook_url
-            runs.create(hub.store, run, job, *([Webhook(run_id=run.id, url=url)] if url else []))
+            service.submit(hub.store, run, job, *([Webhook(run_id=run.id, url=url)] if url else []))
         except BadInput as error:
             raise _in_terms_of_fields(hub, submission, str(error)) from error
     return run.id
@@ -115,10 +115,10 @@ def _plan(hub: AppState, submission: Submission) -> Run:
     return plan_run(home, submission.model_copy(update=folders))
 
 
-def _check_room(hub: AppState, bench: str) -> None:
-    unfinished = sum(job.run.status not in FINAL for job in jobs.open_on(hub.store, bench))
-    if unfinished >= hub.settings.queue_limit:
-        raise Refusal(429, f"The queue of {bench} is full, with {unfinished} runs.")
+def _check_room(hub: AppState, run: Run) -> None:
+    limit = max(hub.settings.queue_limit, _MOST_OPEN if run.reported_by else 0)
+    if (unfinished := jobs.count_unfinished(hub.store, run.bench)) >= limit:
+        raise Refusal(429, f"The queue of {run.bench} is full, with {unfinished} runs.")
 
 
 def _in_terms_of_fields(hub: AppState, submission: Submission, message: str) -> Refusal:

@@ -8,16 +8,16 @@ from pydantic import BaseModel, Field
 
 from solscreen.bench.drivers.phone import PHOTOGRAPH
 from solscreen.errors import BadInput
-from solscreen.runs import control, queueing
+from solscreen.runs import service
 from solscreen.runs.request import Name
-from solscreen.runs.rigs import holding
+from solscreen.runs.rigs.rig import Rig
 from solscreen.server.errors import Refusal, documented
 from solscreen.server.photographs import keep_photograph
 from solscreen.server.state import AppState, TheApp
 from solscreen.server.submitting import Submission, check_has_queue, submit
 from solscreen.titration.protocol import Frozen
 from solscreen.titration.status import FINAL, Source, Status
-from solscreen_db import jobs, runs
+from solscreen_db import runs
 from solscreen_db.records import RunRecord, RunSummary, list_runs, read_run
 from solscreen_db.serving_tables import Webhook
 from solscreen_db.tables import Run
@@ -84,7 +84,7 @@ def get_titration(hub: TheApp, run_id: str) -> RunRecord:
 @router.post("/{run_id}/cancel")
 def cancel_titration(hub: TheApp, run_id: str) -> RunRecord:
     """End a run for good, with its bench safe and the bounds so far. An ended run stays as is."""
-    control.cancel(hub.store, hub.run(run_id).id)
+    service.cancel(hub.store, hub.run(run_id).id)
     return read_run(hub.store, run_id)
 
 
@@ -132,13 +132,10 @@ def get_webhook(hub: TheApp, run_id: str) -> WebhookState:
 
 
 def pass_on_answer(hub: AppState, run_id: str, typed: str, number: int) -> None:
-    run = hub.run(run_id)
-    runs.answer(hub.store, run_id, typed, number=number)
-    if run.bench in hub.queued_benches and not jobs.of(hub.store, run_id):
-        queueing.resume(hub.store, run_id)  # It began in a terminal, which may have gone.
+    service.answer(hub.store, hub.run(run_id), typed, number)
 
 
 def _resume(hub: AppState, run: Run) -> None:
     check_has_queue(hub, run.bench)
-    holding.refuse_if_held(hub.store, run.bench)
-    queueing.resume(hub.store, run.id)
+    Rig(hub.store.home, run.bench).refuse_if_stopped(hub.store)
+    service.resume(hub.store, run.id)

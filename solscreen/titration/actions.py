@@ -1,6 +1,7 @@
-"""What a titration can do next."""
+"""What a method can ask for next."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from solscreen.titration.questions import Question
 
@@ -8,13 +9,29 @@ from solscreen.titration.questions import Question
 @dataclass(frozen=True)
 class Dose:
     ml: float
+    liquid: str = ""
 
 
 @dataclass(frozen=True)
-class Look:
-    """Stir for this long, if at all, then pause the stirrer and take a photograph."""
+class Stir:
+    """Stir, then stop the stirrer and let the vial settle."""
 
-    stir_s: float
+    seconds: float
+    settle_s: float
+    filmed: bool = False
+    """A burst of photographs meanwhile would tell something, if the camera can take one."""
+
+
+@dataclass(frozen=True)
+class SetTemperature:
+    celsius: float
+
+
+@dataclass(frozen=True)
+class Photograph:
+    of: Literal["sample", "blank", "solid"] = "sample"
+    frames: int = 1
+    stirring: bool = False
     view: int = 0
     """Where an arm should hold the camera; it changes after an unsure look."""
 
@@ -24,4 +41,15 @@ class Finish:
     why: str
 
 
-Action = Dose | Look | Question | Finish
+Action = Dose | Stir | SetTemperature | Photograph | Question | Finish
+
+
+@dataclass(frozen=True)
+class Look:
+    """How the rules ask for a `Stir` of this long, if of any, and then a `Photograph`."""
+
+    stir_s: float
+    view: int = 0
+
+
+Decision = Dose | Look | Question | Finish

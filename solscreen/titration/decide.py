@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from solscreen.titration import budget
-from solscreen.titration.actions import Action, Dose, Finish, Look
+from solscreen.titration.actions import Decision, Dose, Finish, Look
 from solscreen.titration.checks import check_level, check_stirring
 from solscreen.titration.dosing import (
     first_dose_ml,
@@ -23,7 +23,7 @@ _ENOUGH_TO_JUDGE = 0.95
 _OUT_OF_TIME = Finish("The time budget is spent, so it ended with the bounds so far.")
 
 
-def next_action(protocol: TitrationSettings, mass_mg: float, history: History) -> Action:
+def next_action(protocol: TitrationSettings, mass_mg: float, history: History) -> Decision:
     if history.stopped:
         return Finish("It was stopped before the end point, with the bounds so far.")
     if protocol.recording:
@@ -124,7 +124,7 @@ def _owed_ml(protocol: TitrationSettings, step: Step) -> float:
     return protocol.settable(step.owed_ml)
 
 
-def _replay(protocol: TitrationSettings, history: History) -> Action:
+def _replay(protocol: TitrationSettings, history: History) -> Decision:
     """Plays every frame, since solid in a late one withdraws an earlier end point."""
     steps = history.steps
     if steps and not isinstance(evidence := step_outcome(protocol, steps), Outcome):

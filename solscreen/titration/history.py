@@ -60,6 +60,20 @@ class History:
     steps: list[Step] = field(default_factory=list)
     stopped: bool = False
     """The operator chose to end with the bounds so far."""
+    set_c: float | None = None
+    """What the vial is being held at. After a pause, nothing is taken to hold it."""
+    was_cold: bool = False
+    """Solid may have come out since the last look, and no stirring has made up for it."""
+    unseen_stir_s: float = 0.0
+    """Stirring since the last look or dose."""
+
+    def note_temperature(self, celsius: float | None) -> None:
+        self.set_c, self.was_cold, self.unseen_stir_s = celsius, bool(self.steps), 0.0
+
+    def note_stir(self, seconds: float) -> None:
+        if not self.was_cold:
+            self.unseen_stir_s += seconds
+        self.was_cold = False
 
     @property
     def volume_ml(self) -> float:

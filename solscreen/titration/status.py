@@ -14,6 +14,7 @@ class Status(StrEnum):
 
 
 FINAL = (Status.COMPLETED, Status.FAILED, Status.CANCELLED)
+OPEN = tuple(status for status in Status if status not in FINAL)
 
 
 class Source(StrEnum):

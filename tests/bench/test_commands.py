@@ -10,8 +10,8 @@ from solscreen.bench.config import load_config, parse_config
 from solscreen.bench.config_edit import lent_bench
 from solscreen.bench.drivers.franka import FrankaArm
 from solscreen.errors import BadInput
-from solscreen.runs.halt import EmergencyStop
 from solscreen.runs.rigs import stopping
+from solscreen.runs.rigs.emergency_stop import EmergencyStop
 from tests.bench.lab import PERSON
 
 BY_HAND = {"pump": PERSON, "hotplate": PERSON, "camera": PERSON}

@@ -4,7 +4,7 @@ import pytest
 
 from solscreen.bench.replay import read_recording
 from solscreen.errors import BadInput
-from solscreen.runs import benches
+from solscreen.runs import models
 from tests.support.recordings import write_recording
 from tests.support.videos import Clock, write_video
 
@@ -67,7 +67,7 @@ def test_a_video_is_judged_just_before_each_dose(command, without_prefect, monke
         return seen[-1]
 
     clock.judge = judge
-    monkeypatch.setattr(benches, "load_backend", lambda *_: clock)
+    monkeypatch.setattr(models, "load_backend", lambda *_: clock)
     folder = filmed(tmp_path, "Volume (mL);Dosed (s)\n1;0\n2;10\n3;12\n4;21\n5;30")
     sample = ["--solute", "caffeine", "--solvent", "water", "--mass-mg", 120]
     printed, _ = command("run-titration", *sample, "--replay", folder, "--json")

@@ -7,8 +7,8 @@ import pytest
 import tomlkit
 from fastapi.testclient import TestClient
 
-from solscreen.runs.halt import EmergencyStop
 from solscreen.runs.rigs import stopping
+from solscreen.runs.rigs.emergency_stop import EmergencyStop
 from solscreen.server.app import create_app
 from solscreen.server.state import open_app_state
 from tests.web.site import AS_BROWSER, text_of, until

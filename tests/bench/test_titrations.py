@@ -5,7 +5,7 @@ import pytest
 from solscreen.bench.devices import DeviceError, ReflexStop
 from solscreen.bench.drivers.person import Person
 from solscreen.cli.describe import outcome
-from solscreen.runs.halt import EmergencyStop
+from solscreen.runs.rigs.emergency_stop import EmergencyStop
 from solscreen.titration.questions import Topic
 from solscreen_db.journal import Journal
 from tests.bench.lab import PERSON, TRUE_MG_ML

@@ -9,8 +9,9 @@ from solscreen.campaigns.records import read_campaign
 from solscreen.campaigns.schedule import Scheduler
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
-from solscreen.runs import control
-from solscreen.runs.halt import EmergencyStop, worker_gone
+from solscreen.runs import service, status
+from solscreen.runs.rigs.emergency_stop import EmergencyStop
+from solscreen.runs.service import end_unfinished_in_backup
 from solscreen.titration.status import Status
 from solscreen_db import backup, campaigns, runs
 from solscreen_db.locks import Busy
@@ -54,9 +55,9 @@ def test_replicates_under_two_names_pool_and_a_premix_keeps_its_composition(any_
 
 def test_a_row_never_gets_two_runs(any_store):
     [row] = campaigns.open_rows(any_store, create(any_store, {}))
-    campaigns.give_run(any_store, row, steering.run_for(any_store, row, "simulator"))
+    steering.give_run(any_store, row, steering.run_for(any_store, row, "simulator"))
     with pytest.raises(runs.NotWaiting):
-        campaigns.give_run(any_store, row, steering.run_for(any_store, row, "simulator"))
+        steering.give_run(any_store, row, steering.run_for(any_store, row, "simulator"))
     assert stored_runs(any_store) == 1
 
 
@@ -73,7 +74,7 @@ def test_a_wide_result_gets_one_fresh_vial(store):
 def test_one_failed_sample_does_not_stop_the_rest(store):
     def fail_the_first(store, run, context):
         if stored_runs(store) == 1:
-            return runs.end(store, run, Status.FAILED, "The volume is unknown.")
+            return status.end(store, run, Status.FAILED, "The volume is unknown.")
         return titrate(store, run, context)
 
     campaign = conduct(store, create(store, {}, {}, **COARSE), titrate=fail_the_first)
@@ -194,12 +195,16 @@ def test_ctrl_c_leaves_every_bench_safe_and_resuming_repeats_no_dose(store, benc
     benches.add("left")
     benches.add("right")
     campaign_id = create(store, {"replicates": 2, "temperature_c": 35})
-    midway = set()
+    midway, shutdowns = set(), []
+
+    def noting_shutdown(store, run, context):
+        shutdowns.append(context.shutdown)
+        titrate(store, run, context)
 
     def stir_until_stopped(name):
         if benches[name].pump.delivered_ml and benches[name].hotplate.stirring:
             midway.add(name)
-            worker_gone.wait(120)
+            shutdowns[0].wait(120)
 
     class Interrupter(Loader):
         def attend(self, situation, wait_s):
@@ -210,7 +215,7 @@ def test_ctrl_c_leaves_every_bench_safe_and_resuming_repeats_no_dose(store, benc
 
     benches.during_waits = stir_until_stopped
     with pytest.raises(KeyboardInterrupt):
-        conduct(store, campaign_id, Interrupter(benches, campaign_id))
+        conduct(store, campaign_id, Interrupter(benches, campaign_id), noting_shutdown)
     assert benches.safe and statuses(read_campaign(store, campaign_id)) == ["interrupted"] * 2
 
     benches.during_waits = lambda name: None
@@ -237,10 +242,10 @@ def test_cancelling_ends_the_run_under_way_and_keeps_the_finished(store):
 def test_a_cancelled_run_is_not_pooled(store):
     def cancel_at_the_end(store, run, context):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(runs, "end", lambda *_: None)
+            patch.setattr(status, "end", lambda *_: None)
             titrate(store, run, context)
             runs.change(store, run.id, status=Status.RUNNING)
-        control.cancel(store, run.id)
+        service.cancel(store, run.id)
 
     campaign = conduct(store, create(store, {}, **COARSE), titrate=cancel_at_the_end)
     assert campaign.rows[0].low_mg_ml and campaign.answers[0].kind is None
@@ -249,6 +254,8 @@ def test_a_cancelled_run_is_not_pooled(store):
 def test_an_unfinished_campaign_cannot_go_on_from_a_backup(store, tmp_path):
     campaign_id = create(store, {"replicates": 2})
     backup.back_up(store.home, tmp_path / "copy")
-    backup.restore_from(tmp_path / "copy", home := Home(home=tmp_path / "new"))
+    backup.restore_from(
+        tmp_path / "copy", home := Home(home=tmp_path / "new"), end_unfinished_in_backup
+    )
     restored = read_campaign(Store(home), campaign_id)
     assert (restored.status, Counter(statuses(restored))) == ("cancelled", {"left_out": 2})

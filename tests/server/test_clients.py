@@ -11,8 +11,8 @@ import pytest
 from solscreen import client
 from solscreen.client import Refused, Solscreen, Unreachable
 from solscreen.errors import SolscreenError
+from solscreen.runs.dispatch import carry_out
 from solscreen.runs.execution.execute import RunContext
-from solscreen.runs.turn import take_turn
 from solscreen_db.records import list_runs
 from tests.server.lab import REPLAYED, example
 from tests.support.gauge import gauge_photo
@@ -45,7 +45,7 @@ def test_a_lost_answer_makes_no_second_run(python, store):
     assert [stored.id for stored in list_runs(store)] == [run["id"]]
     with pytest.raises(TimeoutError):
         python.wait(run["id"], timeout_s=0)
-    take_turn(store, run["id"], RunContext())
+    carry_out(store, run["id"], RunContext())
     run = python.wait(run["id"])
     assert (run["kind"], run["source"]) == ("between", "replayed")
     assert run["low_mg_ml"] < 50 < run["high_mg_ml"]

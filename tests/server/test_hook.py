@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 from solscreen.errors import SolscreenError
+from solscreen.runs.dispatch import carry_out
 from solscreen.runs.execution.execute import RunContext
-from solscreen.runs.turn import take_turn
 from solscreen.server import titrations
 from solscreen_db import runs
 from solscreen_db.journal import Journal
@@ -23,7 +23,7 @@ SIMULATED = {"solute": "caffeine", "solvent": "ethanol", "backend": "gauge"}
 
 def finished(hook, store, **more):
     run_id = hook.post(RUNS, json=REPLAYED | more).json()["id"]
-    take_turn(store, run_id, RunContext())
+    carry_out(store, run_id, RunContext())
     return run_id
 
 
@@ -190,7 +190,7 @@ def test_a_stop_interrupts_a_run_and_refuses_work_until_the_reset(hook, store, m
     run_id = hook.post(RUNS, json=REPLAYED).json()["id"]
     with monkeypatch.context() as patch:
         patch.setattr(Journal, "close_step", lambda *_: hook.post("/v1/benches/replay/stop"))
-        take_turn(store, run_id, RunContext())
+        carry_out(store, run_id, RunContext())
     run = hook.get(f"{RUNS}/{run_id}").json()
     assert (run["status"], run["will_resume"]) == ("interrupted", False)
     assert hook.post(RUNS, json=REPLAYED).status_code == 409
@@ -204,7 +204,7 @@ def waiting(hook, store, monkeypatch):
     """The gauge cannot read the simulator's pictures, so the run has a question."""
     monkeypatch.setattr("solscreen.bench.simulator.vial.Vial.photograph", lambda _: b"torn")
     run_id = hook.post(RUNS, json=SIMULATED).json()["id"]
-    take_turn(store, run_id, RunContext())
+    carry_out(store, run_id, RunContext())
     return hook.get(f"{RUNS}/{run_id}").json()
 
 
@@ -216,5 +216,5 @@ def test_only_the_open_question_can_be_answered_and_only_once(hook, store, waiti
     assert answer("stop", number=99).status_code == 409
     assert answer("stop").json()["question"] is None
     assert answer("continue").status_code == 409
-    take_turn(store, waiting["id"], RunContext())
+    carry_out(store, waiting["id"], RunContext())
     assert runs.find(store, waiting["id"]).status == "completed"

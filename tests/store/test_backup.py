@@ -3,7 +3,9 @@ from sqlalchemy import text
 
 from solscreen.errors import BadInput
 from solscreen.home import Home
-from solscreen_db import backup, runs
+from solscreen.runs import status
+from solscreen.runs.service import end_unfinished_in_backup
+from solscreen_db import backup
 from solscreen_db.frame_records import image_file, read_frames
 from solscreen_db.records import list_runs, read_run
 from tests.support.command import solscreen, solscreen_json
@@ -40,7 +42,7 @@ def test_a_restored_database_is_the_same_and_takes_new_runs(home, plain, tmp_pat
     done = replayed_run(origin, tmp_path / "r", [20, 10, 0, 0])
     plain.config_file.write_text("[server]\nqueue_limit = 7\n")
     backup.back_up(plain, tmp_path / "copy")
-    backup.restore_from(tmp_path / "copy", home)
+    backup.restore_from(tmp_path / "copy", home, end_unfinished_in_backup)
 
     store = open_store(home)
     assert read_run(store, done) == read_run(origin, done)
@@ -53,17 +55,19 @@ def test_a_restored_database_is_the_same_and_takes_new_runs(home, plain, tmp_pat
     assert "queue_limit" in home.config_file.read_text()
     assert read_run(store, replayed_run(store, tmp_path / "s", [30, 0])).status == "completed"
     with pytest.raises(BadInput, match="not empty"):
-        backup.restore_from(tmp_path / "copy", home)
+        backup.restore_from(tmp_path / "copy", home, end_unfinished_in_backup)
 
 
 def test_an_unfinished_run_cannot_go_on_from_a_backup(
     store, plain, tmp_path, monkeypatch, open_store
 ):
     with monkeypatch.context() as patch:
-        patch.setattr(runs, "end", lambda *_: None)
+        patch.setattr(status, "end", lambda *_: None)
         unfinished = replayed_run(store, tmp_path / "r", [20, 10])
     backup.back_up(store.home, tmp_path / "copy")
-    assert backup.restore_from(tmp_path / "copy", plain).unfinished == [unfinished]
+    assert backup.restore_from(tmp_path / "copy", plain, end_unfinished_in_backup).unfinished == [
+        unfinished
+    ]
     run = read_run(open_store(plain), unfinished)
     assert (run.status, run.result.kind) == ("failed", "below")
 

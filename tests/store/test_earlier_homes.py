@@ -94,6 +94,16 @@ def test_there_is_a_home_of_the_first_release(home):
 def test_rows_runs_results_and_images_are_as_recorded(recorded, store):
     rows = every_row(store.engine)
     assert rows["alembic_version"] == [{"version_num": schema.REVISIONS[-1]}]
+    checked = {
+        each["frame_id"]: each["image_sha256"]
+        for each in rows["frame_images"]
+        if each["role"] == "checked"
+    }
+    for frame in rows["frames"]:  # It has moved to a table of its own.
+        frame["checked_sha256"] = checked.get(frame["id"])
+    assert {vial["run_id"] for vial in rows["vials"]} == {run["id"] for run in rows["runs"]}
+    solvents = {run["id"]: run["solvent"] for run in rows["runs"]}
+    assert all(dose["liquid"] == solvents[dose["run_id"]] for dose in rows["doses"])
     for table in recorded["rows"].keys() - {"alembic_version"}:
         then = recorded["rows"][table]
         assert len(rows[table]) == len(then), table

@@ -7,9 +7,11 @@ import pytest
 from sqlalchemy import event
 
 from solscreen.errors import BadInput
+from solscreen.runs import queue, service
 from solscreen.runs.halt import Cancelled, EmergencyStop, RunInterrupted, StopCheck
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.request import TitrationRequest
+from solscreen.runs.rigs.rig import Rig
 from solscreen_db import bench_use, jobs, runs
 from solscreen_db.records import list_runs, read_run
 from tests.support.stored_runs import BENCH
@@ -55,7 +57,7 @@ def test_filters_and_searches_ignore_case_and_take_text_literally(store, add):
 @only_sqlite
 def test_no_page_run_or_queue_reads_every_run(store, add, sent):
     run = add()
-    jobs.requeue(store, run.id)
+    service.resume(store, run.id)
     job = jobs.of(store, run.id)
     sent.clear()
     for name in ("status", "source", "bench", "solute", "solvent", "vial_id"):
@@ -63,9 +65,10 @@ def test_no_page_run_or_queue_reads_every_run(store, add, sent):
     list(list_runs(store, limit=5, after=run))
     read_run(store, run.id)
     jobs.open_on(store, "lab")
-    jobs.ahead_of(store, job, has_vials=True)
-    jobs.ahead_of(store, job, has_vials=False)
-    bench_use.last_disturbed(store, run, ["lab"])
+    jobs.statuses(store), jobs.count_unfinished(store, "lab")
+    queue.obstacle(store, job)
+    runs.with_dose_in_doubt(store, "lab")
+    bench_use.last_disturbed(store, run, [("lab", None), ("lab", 3)])
     with store.engine.connect() as connection:
         for statement, values in list(sent):
             plan = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", values)
@@ -78,7 +81,7 @@ def test_no_page_run_or_queue_reads_every_run(store, add, sent):
 def test_a_long_wait_spares_the_database_but_sees_the_hold_at_once(store, add, sent, monkeypatch):
     run, seconds = add(), 0.0
     monkeypatch.setattr("time.monotonic", lambda: seconds)
-    watch, hold = StopCheck(store, run), EmergencyStop(store.home, "lab")
+    watch, hold = StopCheck(store, Rig(store.home, "lab"), run.id), EmergencyStop(store.home, "lab")
     with watch.throttled():
         watch()
         runs.change(store, run.id, cancel_requested=True)

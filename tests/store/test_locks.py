@@ -6,10 +6,12 @@ import tomlkit
 from sqlalchemy.exc import IntegrityError
 
 from solscreen.home import Home
-from solscreen.runs.halt import EmergencyStop, RunInterrupted, StopCheck
+from solscreen.runs.halt import RunInterrupted, StopCheck
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.request import TitrationRequest
-from solscreen.runs.rigs import holding, remote_stop_listener
+from solscreen.runs.rigs import remote_stop_listener
+from solscreen.runs.rigs.emergency_stop import EmergencyStop
+from solscreen.runs.rigs.rig import Rig
 from solscreen.runs.rigs.stopping import stop_benches
 from solscreen_db import bench_links, runs
 from solscreen_db.bench_links import Request
@@ -63,15 +65,15 @@ def test_a_killed_run_shows_as_interrupted(run, elsewhere):
 @only_postgresql
 def test_a_lost_connection_stops_the_run_and_no_dose_is_given_twice(store, elsewhere, run):
     with store.locks.run(run.id):
-        watch, stale = StopCheck(store, run), Journal(store, run.id)
+        watch, stale = StopCheck(store, Rig(store.home, "lab"), run.id), Journal(store, run.id)
         watch()
         cut_connections(store.home.database_url)
         with elsewhere.locks.run(run.id):
-            Journal(elsewhere, run.id).intend_dose(1.0, 0.0, "")
+            Journal(elsewhere, run.id).intend_dose("water", 1.0, 0.0, "")
             with pytest.raises(RunInterrupted, match="lost its connection"):
                 watch()
             with pytest.raises(IntegrityError):
-                stale.intend_dose(1.0, 0.0, "")
+                stale.intend_dose("water", 1.0, 0.0, "")
 
 
 @only_postgresql
@@ -89,16 +91,19 @@ def test_a_lost_lock_is_taken_again_unless_another_has_it(store, elsewhere):
 def test_a_stop_from_another_computer_reaches_a_run_with_no_worker(store, elsewhere, run):
     elsewhere.home.config_file.write_text(f'[server]\nremote_benches = ["lab"]\n{BENCH}')
     [stop] = stop_benches(elsewhere.home, "lab")["lab"]
-    assert not stop.confirmed and holding.is_held(elsewhere, "lab")
+    assert not stop.confirmed and Rig(elsewhere.home, "lab").is_stopped(elsewhere)
     with pytest.raises(RunInterrupted, match="emergency stop"):
-        StopCheck(store, run)()
+        StopCheck(store, Rig(store.home, "lab"), run.id)()
     assert EmergencyStop(store.home, "lab").is_set
 
     remote_stop_listener.attend(store, "lab")
     assert bench_links.read(store, "lab").report[0]["device"] == "pump"
     bench_links.ask(elsewhere, "lab", Request.RESET)
     remote_stop_listener.attend(store, "lab")
-    assert not holding.is_held(elsewhere, "lab") and not EmergencyStop(store.home, "lab").is_set
+    assert (
+        not Rig(elsewhere.home, "lab").is_stopped(elsewhere)
+        and not EmergencyStop(store.home, "lab").is_set
+    )
 
 
 @pytest.mark.parametrize("home", ["sqlite"], indirect=True)
@@ -119,12 +124,12 @@ def on_one_plate(port, *remote):
 def test_a_stop_from_another_computer_holds_the_benches_that_share(store, elsewhere, run):
     store.home.config_file.write_text(on_one_plate("no-such-port"))
     elsewhere.home.config_file.write_text(on_one_plate("no-such-port", "lab", "twin"))
-    holding.stop(elsewhere, "twin")
+    Rig(elsewhere.home, "twin").stop()
     with pytest.raises(RunInterrupted, match="emergency stop"):
-        StopCheck(store, run)()  # Even though twin has no worker.
+        StopCheck(store, Rig(store.home, "lab"), run.id)()  # Even though twin has no worker.
     EmergencyStop(store.home, "lab").reset()
 
     remote_stop_listener.attend(store, "twin")
     assert "heater of lab" in [each["device"] for each in bench_links.read(store, "twin").report]
     remote_stop_listener.attend(store, "lab")
-    assert holding.is_held(elsewhere, "lab")
+    assert Rig(elsewhere.home, "lab").is_stopped(elsewhere)

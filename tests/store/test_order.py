@@ -6,13 +6,14 @@ import pytest
 
 from solscreen.campaigns import steering
 from solscreen.campaigns.records import list_campaigns
+from solscreen.runs.queue import Queue
+from solscreen.runs.rigs.rig import Rig
 from solscreen.server.credentials import load_credentials
 from solscreen.server.pairing import Pairings
 from solscreen_db import campaigns, jobs, runs
 from solscreen_db.campaign_tables import Campaign, CampaignRow
 from solscreen_db.records import list_runs
-from solscreen_db.tables import now
-from tests.store.test_jobs import add, due
+from tests.runs.test_queue import add, due, leave
 from tests.support.wall_clock import set_clock
 
 
@@ -38,8 +39,8 @@ def test_the_vial_in_place_is_that_of_the_run_that_began_last(store, earlier):
     ids = [add(store), add(store)]
     for run_id in (*ids, ids[0]):
         earlier()
-        runs.change(store, run_id, status="interrupted", started_at=now())
-        assert jobs.occupant(store, "lab").id == run_id
+        leave(store, run_id, "interrupted")
+        assert [run.id for run in Queue(store, Rig(store.home, "lab")).occupants] == [run_id]
 
 
 def test_campaigns(store, earlier):
@@ -61,7 +62,7 @@ def test_a_campaign_counts_the_failures_since_it_was_resumed(store, earlier):
 
     for run_id in ids:
         earlier()
-        runs.change(store, run_id, status="failed", started_at=now())
+        leave(store, run_id, "failed")
     assert counted() == ids[::-1]
     earlier()
     steering.resume(store, "c-a")

@@ -12,6 +12,7 @@ from solscreen.chemistry import shipped
 from solscreen.chemistry.volatility import vapour
 from solscreen.compounds import identify_solvent
 from solscreen.runs.execution.execute import RunContext, execute
+from solscreen.runs.methods import result_of
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.request import TitrationRequest
 from solscreen.titration.evaporation import losses_ml
@@ -111,7 +112,7 @@ def test_a_pause_counts_whichever_clock_missed_it(titrate, monkeypatch, store, w
     run = titrate(rig, step_percent=25)
     assert run.result.last_undissolved_ml > 80 / 20 * 1.1  # Only the loss kept solid there.
     assert run.result.low_mg_ml <= 20 <= run.result.high_mg_ml < 30
-    again = runs.result_of(runs.find(store, run.id), Journal(store, run.id).history.steps)
+    again = result_of(runs.find(store, run.id), Journal(store, run.id).history.steps)
     assert again == run.result
 
 

@@ -9,11 +9,12 @@ from contextlib import ExitStack
 import pytest
 from fastapi.testclient import TestClient
 
+from solscreen.runs import service
+from solscreen.runs.dispatch import carry_out, is_due
 from solscreen.runs.execution.execute import RunContext
-from solscreen.runs.turn import is_due, take_turn
+from solscreen.runs.halt import Shutdown
 from solscreen.server.app import create_app
 from solscreen.server.state import open_app_state
-from solscreen_db import jobs
 from solscreen_db.records import read_run
 from tests.support.gauge import gauge_photo
 
@@ -49,7 +50,7 @@ class Site(ExitStack):
         self.store, self.hub = store, open_app_state(store, threading.Event())
         self.hub.ready.set()
         self.app = create_app(self.hub)
-        self._turns, self._over = {}, threading.Event()
+        self._turns, self.shutdown = {}, Shutdown()
         for bench in self.hub.browser_benches:
             self.enter_context(store.locks.acquire(f"worker-{bench}", busy=""))
         self.callback(self._end_turns)
@@ -67,18 +68,18 @@ class Site(ExitStack):
         if earlier := self._turns.get(run_id):
             earlier.join()
         assert is_due(self.store, run_id)
-        arguments = (self.store, run_id, RunContext(cancelled=self._over))
-        self._turns[run_id] = threading.Thread(target=take_turn, args=arguments)
+        arguments = (self.store, run_id, RunContext(shutdown=self.shutdown))
+        self._turns[run_id] = threading.Thread(target=carry_out, args=arguments)
         self._turns[run_id].start()
 
     def restart(self, run_id):
         """As a worker does for a run whose process has gone."""
         self._turns[run_id].join()
-        jobs.requeue(self.store, run_id)
+        service.resume(self.store, run_id)
         self.work(run_id)
 
     def _end_turns(self):
-        self._over.set()
+        self.shutdown.set()
         for turn in self._turns.values():
             turn.join()
 

@@ -11,7 +11,6 @@ from solscreen.bench.config import parse_config
 from solscreen.errors import BadInput
 from solscreen.runs import operator_ui as operator
 from solscreen.runs.execution.preflight import check_ready
-from solscreen.runs.halt import worker_gone
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.request import TitrationRequest
 from solscreen_db.corrections import stored_frames
@@ -173,12 +172,9 @@ def test_two_chemists_titrate_at_once(start):
 def test_a_restart_asks_about_the_open_dose_and_never_for_it_again(start, site):
     chemist = start().begins().steps("1", 30)
     chemist.sees("dose")
-    worker_gone.set()
-    try:
-        until(lambda: chemist.run.status == "interrupted")
-        site._turns[chemist.id].join()
-    finally:
-        worker_gone.clear()
+    site.shutdown.set()
+    site._turns[chemist.id].join()
+    site.shutdown.clear()
     assert chemist.run.will_resume
     site.restart(chemist.id)
     stale = chemist.number

@@ -1,36 +1,27 @@
 """Asks a person who holds the camera for a blank, when none shows the scene."""
 
-from dataclasses import dataclass
-
+from solscreen.runs.execution.attempt import Attempt
 from solscreen.runs.execution.frame_judge import reference_fault
-from solscreen.runs.execution.photographer import Photographer
-from solscreen.runs.execution.prompter import Prompter
-from solscreen.runs.execution.run_judge import RunJudge
 from solscreen.titration.questions import NO, READY, SKIP, YES, Question, Topic
 from solscreen.titration.verdict import State
 from solscreen_db import guidance, references
-from solscreen_db.store import Store
-from solscreen_db.tables import Run
 
 _MOST_ASKED = 4
 """In one run. Light that keeps changing must not make it ask at every step."""
 
 
-@dataclass
 class BlankRequest:
-    store: Store
-    run: Run
-    eye: RunJudge
-    photographer: Photographer
-    prompter: Prompter
-    sample_stays: bool
-    """A pump or a plate will go to work on whatever stands in the sample's place."""
-
-    _fault = ""
+    def __init__(self, attempt: Attempt) -> None:
+        self.store, self.run, self.judge = attempt.store, attempt.run, attempt.judge
+        self.photographer, self.prompter = attempt.photographer, attempt.prompter
+        config = attempt.config
+        self.sample_stays = not (config.by_person("pump") and config.by_person("hotplate"))
+        """A pump or a plate will go to work on whatever stands in the sample's place."""
+        self._fault = ""
 
     @property
     def is_due(self) -> bool:
-        if not self.eye.lacks_blank:
+        if not self.judge.lacks("blank"):
             return False
         answers = guidance.answers_on(self.store, self.run.id, Topic.BLANK)
         return SKIP not in answers and len(answers) < _MOST_ASKED
@@ -40,8 +31,8 @@ class BlankRequest:
             return
         if (photographs := self.photographer.take(0)) is None:
             return
-        frame_id, verdict = self.eye.eye.judge_and_keep(
-            references.BLANK_IN_RUN + self.run.id, photographs, self.photographer.bench.region
+        frame_id, verdict = self.judge.frames.judge_and_keep(
+            references.name_in_run("blank", self.run.id), photographs, self.judge.region
         )
         fault = reference_fault("blank", verdict)
         self._fault = f"That photograph cannot be used: {fault}. " if fault else ""
@@ -55,11 +46,11 @@ class BlankRequest:
             return
         run = self.run
         references.add_shown(self.store, frame_id, run.bench, run.source, "blank", accepted=True)
-        self.eye.references.reload()
+        self.judge.references.reload()
         self.prompter.tell("The blank is kept. Go back to the sample.")
 
     def _question(self) -> Question:
-        changed = bool(self.eye.references.matching(None))
+        changed = bool(self.judge.references.matching(None))
         why = "The light or the backdrop has changed. " if changed else ""
         place = "where you photograph the sample"
         if self.sample_stays:

@@ -1,12 +1,16 @@
 """Never dose twice: commit the intent, move the pump, commit the outcome."""
 
-from collections.abc import Callable
+from functools import partial
 
 from solscreen.bench.context import Operator
 from solscreen.bench.devices import DeviceError, Pump, Stroke
 from solscreen.errors import SolscreenError
+from solscreen.runs.rigs.station import Station
+from solscreen.titration import actions
 from solscreen.titration.questions import DONE, UNKNOWN, Question, Topic
+from solscreen_db import runs
 from solscreen_db.journal import Journal
+from solscreen_db.store import Store
 from solscreen_db.tables import Dose
 
 
@@ -14,17 +18,25 @@ class VolumeUnknown(SolscreenError):
     """The vial can take no more doses."""
 
 
-def give_dose(journal: Journal, pump: Pump, ml: float, watch: Callable[[], None]) -> None:
+def give_dose(store: Store, journal: Journal, station: Station, dose: actions.Dose) -> None:
     assert journal.in_doubt is None
-    stroke = pump.ready(ml)
-    if not 0 < stroke.ml <= ml + 1e-9:
-        raise DeviceError(f"The pump offered {stroke.ml:g} mL for a dose of {ml:g} mL.")
-    watch()  # Getting ready takes a while, and a stop may have come meanwhile.
-    dose = journal.intend_dose(stroke.ml, ml - stroke.ml if stroke.partial else 0.0, stroke.mark)
-    delivered_ml = pump.deliver(stroke)
-    journal.settle_dose(dose, delivered_ml, by="pump")
+    with station.pump(dose.liquid, partial(_bring_to_rest, store, station.rig.name)) as pump:
+        stroke = pump.ready(dose.ml)
+        if not 0 < stroke.ml <= dose.ml + 1e-9:
+            raise DeviceError(f"The pump offered {stroke.ml:g} mL for a dose of {dose.ml:g} mL.")
+        station.check()  # Getting ready takes a while, and a stop may have come meanwhile.
+        owed_ml = dose.ml - stroke.ml if stroke.partial else 0.0
+        intent = journal.intend_dose(dose.liquid, stroke.ml, owed_ml, stroke.mark)
+        delivered_ml = pump.deliver(stroke)
+        journal.settle_dose(intent, delivered_ml, by="pump")
     if delivered_ml == 0 and not getattr(pump, "may_decline", False):
         raise DeviceError("The last dose delivered nothing.")
+
+
+def _bring_to_rest(store: Store, bench: str, pump: Pump) -> None:
+    """On a rack. The pump can tell of its latest stroke only, so it is asked before the next."""
+    for run_id in runs.with_dose_in_doubt(store, bench):
+        settle_by_pump(Journal(store, run_id), pump)
 
 
 def settle_by_pump(journal: Journal, pump: Pump) -> None:
@@ -38,7 +50,11 @@ def settle_by_pump(journal: Journal, pump: Pump) -> None:
 def settle_by_operator(journal: Journal, operator: Operator) -> None:
     if not (dose := journal.in_doubt):
         return
-    answer = operator.ask(_how_much(dose, journal.history.volume_ml))
+    answer = operator.ask(how_much(dose, journal.history.volume_ml))
+    book_answer(journal, dose, answer)
+
+
+def book_answer(journal: Journal, dose: Dose, answer: str) -> None:
     if answer == UNKNOWN:
         raise VolumeUnknown(
             f"Nobody can tell how much of dose {dose.number} went in, so the run ends with the "
@@ -49,7 +65,7 @@ def settle_by_operator(journal: Journal, operator: Operator) -> None:
     journal.settle_dose(dose, ml, "operator")
 
 
-def _how_much(dose: Dose, before_ml: float) -> Question:
+def how_much(dose: Dose, before_ml: float) -> Question:
     return Question(
         Topic.DOSE,
         f"A dose of {dose.requested_ml:g} mL was begun, on top of {before_ml:g} mL, and its end "

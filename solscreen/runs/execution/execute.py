@@ -1,19 +1,14 @@
 """Carries a stored run as far as it can go, and leaves the bench safe and the status true."""
 
-import threading
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
-from solscreen.bench.bench import Bench, warning_of
+from solscreen.bench.bench import warning_of
+from solscreen.bench.devices import Pump
 from solscreen.errors import SolscreenError
-from solscreen.runs.benches import backend_of as backend_of
-from solscreen.runs.benches import (
-    bench_config,
-    bench_model,
-    is_built_in_phone,
-    is_configured,
-    open_bench,
-)
+from solscreen.runs import status
+from solscreen.runs.execution.attempt import Attempt
 from solscreen.runs.execution.blank import BlankRequest
 from solscreen.runs.execution.dosing import VolumeUnknown, settle_by_pump
 from solscreen.runs.execution.frame_judge import FrameJudge
@@ -23,16 +18,19 @@ from solscreen.runs.execution.preflight import Preflight
 from solscreen.runs.execution.prompter import NoOperator, Prompter
 from solscreen.runs.execution.run_judge import RunJudge
 from solscreen.runs.execution.vial_check import VialCheck
-from solscreen.runs.halt import Cancelled, Halt, RunInterrupted, StopCheck
+from solscreen.runs.halt import Cancelled, Halt, RunInterrupted, Shutdown, StopCheck
+from solscreen.runs.methods import settings_of
+from solscreen.runs.models import backend_of, bench_model
 from solscreen.runs.operator_ui import OperatorUI
-from solscreen.runs.rigs.sharing import sole_use
-from solscreen.titration.protocol import TitrationSettings
+from solscreen.runs.rigs.devices import open_bench, simulated_vial_in_rack
+from solscreen.runs.rigs.rig import Rig
+from solscreen.runs.rigs.station import Station, station_for
 from solscreen.titration.status import FINAL, Status
 from solscreen.vision.backend import AnyBackend
 from solscreen_db import runs
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
-from solscreen_db.tables import Run, now
+from solscreen_db.tables import Run
 
 
 @dataclass(frozen=True)
@@ -43,128 +41,107 @@ class RunContext:
     backend: AnyBackend | None = None
     """The run's backend, if the caller has loaded it already."""
     perform: Perform = directly
-    cancelled: threading.Event = field(default_factory=threading.Event)
+    shutdown: Shutdown = field(default_factory=Shutdown)
 
 
 def execute(store: Store, run_id: str, context: RunContext) -> None:
     """A foreseen fault becomes the run's status. A run that has ended is left as it is."""
-    with ExitStack() as locks:
-        locks.enter_context(store.locks.run(run_id))
+    with store.locks.run(run_id):
         run = runs.find(store, run_id)
         if run.status in FINAL:
             return
-        if is_configured(run) and not is_built_in_phone(store.home, run.bench):
-            locks.enter_context(sole_use(store.home, store.locks, run.bench))
-        _Attempt(store, run, context).make()
+        if run.reported_by:
+            raise SolscreenError(
+                f"Run {run.id} is carried out by whoever asks for its next action."
+            )
+        rig = Rig(store.home, run.bench)
+        stop_check = StopCheck(store, rig, run.id, context.shutdown)
+        with station_for(rig, store.locks, run, stop_check) as station:
+            _try(store, run, station, context)
 
 
-class _Attempt:
-    def __init__(self, store: Store, run: Run, context: RunContext) -> None:
-        self._store = store
-        self._run = run
-        self._around = context
-        self._watch = StopCheck(store, run, context.cancelled)
-        self._bench: Bench | None = None
-
-    def make(self) -> None:
-        status, message = Status.INTERRUPTED, "It was interrupted."
+def _try(store: Store, run: Run, station: Station, context: RunContext) -> None:
+    ending, message = Status.INTERRUPTED, "It was interrupted."
+    with ExitStack() as in_rack:
         try:
-            status, message = Status.COMPLETED, self._titrate()
+            status.move(store, run.id, Status.RUNNING, warning=None)
+            message = _carry_on(_begin(store, run, station, context, in_rack), context.perform)
+            ending = Status.COMPLETED
         except Cancelled:
-            status, message = Status.CANCELLED, "It was cancelled."
+            ending, message = Status.CANCELLED, "It was cancelled."
         except NoOperator as question:
-            status, message = Status.WAITING, str(question)
+            ending, message = Status.WAITING, str(question)
         except VolumeUnknown as error:
-            status, message = Status.FAILED, str(error)
+            ending, message = Status.FAILED, str(error)
         except (RunInterrupted, SolscreenError, OSError) as error:
             message = str(error)
         except Exception as error:
             message = f"An unforeseen fault stopped it: {error!r}"
             raise
         finally:
-            self._record(status, message, warning=self._leave_bench(status))
+            warning = warning_of(station.leave(partial(_settle_dose, store, run, ending)))
+            in_rack.close()
+            if warning:
+                with suppress(OSError):  # The terminal may be what went away.
+                    context.operator.tell(warning)
+            if ending in FINAL:
+                status.end(store, run, ending, message, warning)
+            else:
+                status.move(store, run.id, ending, message, warning=warning)
 
-    def _titrate(self) -> str:
-        store, run, operator = self._store, self._run, self._around.operator
-        runs.change(store, run.id, status=Status.RUNNING, message=None, warning=None)
-        protocol = TitrationSettings.model_validate(run.protocol)
-        journal = Journal(store, run.id)
-        prompter = Prompter(store, run.id, journal, operator, self._watch, protocol.operator_wait_s)
-        self._bench = bench = open_bench(
-            store.home, run, len(journal.history.steps), prompter, self._check_while_running
-        )
-        self._watch()
-        # A plate's heater may have gone off during the wait, and a cold vial says nothing.
-        by_plate = run.heated and bench.heater is not None and bench.heater.sensor != "person"
-        prompter.takes_word = protocol.by_hand and not by_plate
-        config = bench_config(store.home, run) if is_configured(run) else None
-        backend, fixed_camera = self._backend(), not (protocol.by_hand or protocol.recording)
-        eye = RunJudge(
-            store, FrameJudge(store, backend), run, journal, bench.region, fixed_camera=fixed_camera
-        )
-        photographer = Photographer(bench, prompter, eye.eye.needs_backgrounds, protocol.by_hand)
-        runs.change(store, run.id, started_at=now())
-        if config:
-            Preflight(store, run, protocol, journal, bench, backend, prompter, operator).go()
-        if eye.watches or (config and not config.by_person("pump", "camera")):
-            VialCheck(store, run, protocol, journal, eye, photographer, prompter, operator).go()
-        blank = None
-        if config and config.by_person("camera"):
-            sample_stays = not (config.by_person("pump") and config.by_person("hotplate"))
-            blank = BlankRequest(store, run, eye, photographer, prompter, sample_stays)
-        if journal.history.stopped and not journal.has_dosed:
-            raise Cancelled
-        return Loop(
-            run,
-            protocol,
-            journal,
-            bench,
-            eye,
-            photographer,
-            prompter,
-            operator,
-            self._watch,
-            self._around.perform,
-            evaporates=is_configured(run),
-            takes_bursts=eye.watches and not (config and config.uses("folder", "camera")),
-            blank=blank,
-        ).go()
 
-    def _backend(self) -> AnyBackend:
-        """A run that was planned on another computer learns only here of a calibrated model."""
-        home, run = self._store.home, self._run
-        undecided = is_configured(run) and not (run.model_path or run.started_at)
-        if undecided and (model := bench_model(home, bench_config(home, run), run.backend)):
-            run.model_path = str(model)
-            runs.change(self._store, run.id, model_path=run.model_path)
-            return backend_of(run)
-        return self._around.backend or backend_of(run)
+def _begin(
+    store: Store, run: Run, station: Station, context: RunContext, in_rack: ExitStack
+) -> Attempt:
+    rig, settings, journal = station.rig, settings_of(run), Journal(store, run.id)
+    if station.number not in rig.stations:
+        raise SolscreenError(f"The stations of {rig.name} have changed since this run was planned.")
+    prompter = Prompter(store, run.id, journal, context.operator, station, settings.operator_wait_s)
+    steps_done = len(journal.history.steps)
+    station.enter(partial(open_bench, rig, run, steps_done, prompter), settings.settle_s)
+    station.check()
+    in_rack.enter_context(simulated_vial_in_rack(station.bench, store.home, run, steps_done))
+    if rig.is_rack:
+        journal.reload()  # While it waited, another run may have asked the pump about its dose.
+    # A plate's heater may have gone off during the wait, and a cold vial says nothing.
+    heater = station.bench.heater
+    by_plate = run.heated and heater is not None and heater.sensor != "person"
+    prompter.takes_word = settings.by_hand and not by_plate
+    frames = FrameJudge(store, _backend(store, rig, run, context.backend))
+    fixed_camera = not (settings.by_hand or settings.recording)
+    judge = RunJudge(store, frames, run, journal, station.region, fixed_camera=fixed_camera)
+    photographer = Photographer(station, prompter, frames.needs_backgrounds, settings.by_hand)
+    status.note_start(store, run.id)
+    return Attempt(
+        store, run, settings, journal, station, judge, photographer, prompter, context.operator
+    )
 
-    def _check_while_running(self) -> None:
-        if self._bench:
-            self._watch()
 
-    def _leave_bench(self, status: Status) -> str | None:
-        """Returns a warning if a device did not confirm its stop."""
-        bench, self._bench = self._bench, None
-        if bench is None:
-            return None
-        try:
-            unsafe = [stop for stop in bench.make_safe() if not stop.confirmed]
-            if status is not Status.WAITING and not any(stop.device == "pump" for stop in unsafe):
-                # The pump knows best now. Read afresh: a signal may have cut a commit short.
-                with suppress(SolscreenError, OSError, Halt):
-                    settle_by_pump(Journal(self._store, self._run.id), bench.pump)
-        finally:
-            bench.close()
-        return warning_of(unsafe)
+def _carry_on(attempt: Attempt, perform: Perform) -> str:
+    config = attempt.config if attempt.rig.has_drivers else None
+    if config:
+        Preflight(attempt).go()
+    if attempt.judge.watches or (config and not config.by_person("pump", "camera")):
+        VialCheck(attempt).go()
+    if attempt.journal.history.stopped and not attempt.journal.has_dosed:
+        raise Cancelled
+    takes_bursts = attempt.judge.watches and not (config and config.uses("folder", "camera"))
+    blank = BlankRequest(attempt) if config and config.by_person("camera") else None
+    return Loop(attempt, perform, takes_bursts, blank).go()
 
-    def _record(self, status: Status, message: str, warning: str | None) -> None:
-        if warning:
-            with suppress(OSError):  # The terminal may be what went away.
-                self._around.operator.tell(warning)
-        if status in FINAL:
-            runs.end(self._store, self._run, status, message, warning)
-            self._store.home.simulated_vial(self._run.id).unlink(missing_ok=True)
-        else:
-            runs.change(self._store, self._run.id, status=status, message=message, warning=warning)
+
+def _backend(store: Store, rig: Rig, run: Run, loaded: AnyBackend | None) -> AnyBackend:
+    """A run that was planned on another computer learns only here of a calibrated model."""
+    undecided = rig.has_drivers and not (run.model_path or run.started_at)
+    if undecided and (model := bench_model(store.home, rig.config_for(run), run.backend)):
+        run.model_path = str(model)
+        runs.change(store, run.id, model_path=run.model_path)
+        return backend_of(run)
+    return loaded or backend_of(run)
+
+
+def _settle_dose(store: Store, run: Run, ending: Status, pump: Pump) -> None:
+    """The pump knows best now. Read afresh: a signal may have cut a commit short."""
+    if ending is not Status.WAITING:
+        with suppress(SolscreenError, OSError, Halt):
+            settle_by_pump(Journal(store, run.id), pump)

@@ -1,5 +1,7 @@
 """A backend whose every verdict is kept, with the references that it was given."""
 
+import math
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,12 +16,18 @@ from solscreen.vision.backend import (
     References,
 )
 from solscreen.vision.images import suffix_of
-from solscreen.vision.judging import judge_each, judge_image
-from solscreen.vision.region import read_part
+from solscreen.vision.judging import judge_each, judge_image, judge_part
+from solscreen.vision.region import Part, read_part
 from solscreen_db import frames
 from solscreen_db.frames import ImageFile
 from solscreen_db.references import Role
 from solscreen_db.store import Store
+
+_LEAST_GAP = 0.5
+"""In log odds of dissolved: more than two photographs of one vial differ by."""
+
+_one_at_a_time = threading.Lock()
+"""Runs share a loaded backend, which need not be safe for threads."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,17 @@ class FrameJudge:
         model = backend.model
         self.model_id = frames.add_model(store, model.backend, model.version, model.card)
 
+    def judge(
+        self, photographs: Sequence[bytes], region: Box | None, references: Sequence[Reference] = ()
+    ) -> Verdict:
+        with _one_at_a_time:
+            given = for_backend(references)
+            return judge_image(self.backend, *photographs, region=region, references=given)
+
+    def judge_part(self, part: Part, references: Sequence[Reference]) -> Verdict:
+        with _one_at_a_time:
+            return judge_part(self.backend, part, references=for_backend(references))
+
     def judge_file(
         self,
         name: str,
@@ -69,9 +88,7 @@ class FrameJudge:
         references: Sequence[Reference] = (),
     ) -> tuple[int | None, Verdict]:
         """With the frame's id. A file that is no image is not kept."""
-        verdict = judge_image(
-            self.backend, *photographs, region=region, references=for_backend(references)
-        )
+        verdict = self.judge(photographs, region, references)
         return self._keep(name, photographs, region, [verdict], references), verdict
 
     def judge_vessels(
@@ -82,9 +99,9 @@ class FrameJudge:
         references: Sequence[Reference] = (),
     ) -> list[Verdict]:
         assert isinstance(self.backend, JudgesEach)
-        verdicts = judge_each(
-            self.backend, photograph, region=region, references=for_backend(references)
-        )
+        with _one_at_a_time:
+            given = for_backend(references)
+            verdicts = judge_each(self.backend, photograph, region=region, references=given)
         self._keep(name, [photograph], region, verdicts, references)
         return verdicts
 
@@ -121,6 +138,15 @@ def reference_fault(role: Role, verdict: Verdict) -> str | None:
     if role == "blank" and verdict.reason == TOO_LITTLE_LIQUID:
         return "it shows too little liquid for a blank"
     return None
+
+
+def are_distinct(blank: float | None, solid: float | None) -> bool:
+    """By each one's chance of being dissolved, as judged with no reference."""
+    return blank is None or solid is None or _log_odds(blank) - _log_odds(solid) >= _LEAST_GAP
+
+
+def _log_odds(chance: float) -> float:
+    return math.log((chance + 1e-9) / (1 - chance + 1e-9))
 
 
 def image_files(photographs: Sequence[bytes]) -> list[ImageFile]:

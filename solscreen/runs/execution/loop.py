@@ -1,40 +1,24 @@
-"""The one loop: ask the history what comes next, do it, and record it."""
+"""The one loop: ask what is due, have the bench's devices do it, and record it."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
 from solscreen.answers.goal_wording import most_to_add
-from solscreen.bench.bench import Bench
 from solscreen.runs.execution import dosing
+from solscreen.runs.execution.attempt import Attempt
 from solscreen.runs.execution.blank import BlankRequest
 from solscreen.runs.execution.frame_judge import image_files
-from solscreen.runs.execution.photographer import Photographer
-from solscreen.runs.execution.prompter import Prompter
-from solscreen.runs.execution.run_judge import RunJudge
-from solscreen.runs.halt import StopCheck
-from solscreen.runs.operator_ui import OperatorUI
-from solscreen.titration.actions import Dose, Finish, Look
-from solscreen.titration.checks import wants_burst
-from solscreen.titration.decide import next_action
-from solscreen.titration.evidence import state_of, step_outcome
-from solscreen.titration.forecast import time_left_s
-from solscreen.titration.protocol import TitrationSettings
+from solscreen.runs.execution.preflight import clear_rack_for
+from solscreen.runs.execution.procedure import Procedure
+from solscreen.titration.actions import Dose, Finish, Photograph, SetTemperature, Stir
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
-from solscreen.titration.verdict import State
-from solscreen.vision.bursts import STIRRING_FRAMES
-from solscreen_db.journal import Journal
-from solscreen_db.tables import Frame, Run
+from solscreen_db.tables import Frame
 
 TaskKind = Literal["dose", "stir", "capture", "classify"]
 Perform = Callable[[TaskKind, str, Callable[[], Any]], Any]
 """Runs a labelled piece of work once and returns its value; the flow makes it a Prefect task."""
-
-_SPIN_DOWN_S, _STOPPING_FRAMES = 1, 2
-_PHOTOGRAPH_S = 300
-"""Ample for a person to start the stirrer and take a photograph."""
 
 
 class _WentCold(Exception):
@@ -47,175 +31,122 @@ def directly(kind: TaskKind, label: str, work: Callable[[], Any]) -> Any:
 
 @dataclass
 class Loop:
-    run: Run
-    protocol: TitrationSettings
-    journal: Journal
-    bench: Bench
-    eye: RunJudge
-    photographer: Photographer
-    prompter: Prompter
-    operator: OperatorUI
-    watch: StopCheck
+    attempt: Attempt
     perform: Perform
-    evaporates: bool
-    """Whether wall time matters to the vial."""
     takes_bursts: bool
     blank: BlankRequest | None
     """Only where a person holds the camera."""
+    _burst: list[bytes] = field(default_factory=list)
 
-    _conditioned = False
-    _closed: tuple[int, int, State] | None = None
+    def __post_init__(self) -> None:
+        attempt = self.attempt
+        self._journal, self._station = attempt.journal, attempt.station
+        self._operator, self._prompter = attempt.operator, attempt.prompter
+        self._procedure = Procedure(
+            attempt.run, attempt.journal, attempt.rig.has_drivers, attempt.operator
+        )
 
     def go(self) -> str:
         """Run to the end, and say why it ended."""
-        self.prompter.on_long_wait = self._cool_down
-        dosing.settle_by_pump(self.journal, self.bench.pump)
-        dosing.settle_by_operator(self.journal, self.prompter)
+        self._prompter.on_long_wait = self._cool_down
+        dosing.settle_by_pump(self._journal, self._station.bench.pump)
+        dosing.settle_by_operator(self._journal, self._prompter)
         while True:
-            self.watch()
-            action = next_action(self.protocol, self.run.mass_mg, self.journal.history)
-            if not isinstance(action, Look):  # A step that is held longer is not over.
-                self._close_step(goes_on=isinstance(action, Dose))
-            if isinstance(action, Finish):
-                return action.why
-            if isinstance(action, Question) and action.topic is not Topic.END_POINT:
-                if action.topic is Topic.UNSURE and not self.operator.at_hand:
+            self._station.check()
+            match self._procedure.due():
+                case Finish(why):
+                    return why
+                case Question(Topic.UNSURE) if not self._operator.at_hand:
                     return "The backend stayed unsure with no operator at hand, so it ended early."
-                self.prompter.ask(action)
-            elif question := self._long_gap():
-                self.prompter.ask(question)
-            elif self.blank and not isinstance(action, Question) and self.blank.is_due:
-                self.blank.make()
-            elif not self._conditioned:
-                self._condition()
-            elif isinstance(action, Question):
-                self._ask_chemist(action)
-            elif isinstance(action, Dose):
-                self._dose(action.ml)
-            else:
-                self._look(action)
+                case Question() as question:
+                    self._ask(question)
+                case _ if self.blank and self.blank.is_due:
+                    self.blank.make()
+                case SetTemperature(celsius):
+                    self._heat_to(celsius)
+                case Dose() as dose:
+                    self._dose(dose)
+                case Stir() as stir:
+                    self._stir(stir)
+                case Photograph() as photograph:
+                    self._photograph(photograph)
 
-    def _condition(self) -> None:
-        self.bench.pump.select(self.run.solvent.name)
-        if self.run.heated and self.bench.heater:
-            self.operator.doing(f"Heating to {self.run.temperature_c:g} °C")
-            with self.watch.throttled():
-                self.bench.heater.heat_to(self.run.temperature_c)
-            if self.journal.history.steps:
-                # Solid may have come out while the vial was cold.
-                self._stir(self.protocol.near_end_wait_s)
-        self._conditioned = True
-        self.journal.note_activity()
-
-    def _ask_chemist(self, question: Question) -> None:
+    def _ask(self, question: Question) -> None:
+        self._start_look_over()
+        judges_hot_vial = question.topic is Topic.END_POINT and self._is_heated
         try:
-            self.prompter.ask(question, afresh=self.run.heated)
+            self._prompter.ask(question, afresh=judges_hot_vial)
         except _WentCold:
             text = "Continue to heat the vial again and look once more, or stop."
-            self.prompter.ask(Question(Topic.DEVICE, text, (CONTINUE, STOP)))
+            self._prompter.ask(Question(Topic.DEVICE, text, (CONTINUE, STOP)))
+
+    def _heat_to(self, celsius: float) -> None:
+        if not clear_rack_for(self.attempt, celsius):
+            return
+        self._operator.doing(f"Heating to {celsius:g} °C")
+        self._station.heat_to(celsius)
+        self._journal.history.note_temperature(celsius)
+        self._journal.note_activity()
 
     def _cool_down(self, unanswered: Question) -> None:
-        heater = self.bench.heater
-        if self.run.heated and heater and heater.sensor != "person":
-            self._conditioned = False
-            heater.heater_off()
-            self.operator.tell("Nobody answered, so the heater is off until somebody does.")
+        heater = self._station.bench.heater
+        if self.attempt.run.heated and heater and heater.sensor != "person":
+            self._journal.history.note_temperature(None)
+            self._station.give_up_heat()
+            self._operator.tell("Nobody answered, so the heater is off until somebody does.")
             if unanswered.topic is Topic.END_POINT:
                 raise _WentCold
 
-    def _long_gap(self, planned_s: float = 0.0) -> Question | None:
-        gap_s = self.journal.idle_s() if self.journal.history.steps else 0.0
-        if not self.evaporates or gap_s <= self.protocol.long_gap_s + planned_s:
-            return None
-        stood = f"The vial has stood for {gap_s / 60:.0f} minutes."
-        if gap_s == math.inf:
-            stood = "The computer's clock was set back, so the vial may have stood for long."
-        return Question(
-            Topic.LONG_GAP,
-            f"{stood} If solvent has evaporated, later steps would read too low. Continue only "
-            "if it was closed or the level is unchanged.",
-            (CONTINUE, STOP),
-        )
+    def _dose(self, dose: Dose) -> None:
+        attempt, history = self.attempt, self._journal.history
+        most = most_to_add(attempt.settings, attempt.run.mass_mg, history.volume_ml, dose.ml)
+        if most and attempt.settings.by_hand:
+            self._operator.tell(most)
+        give = partial(dosing.give_dose, attempt.store, self._journal, self._station, dose)
+        self._task("dose", f"dose {dose.ml:g} mL", give, step=history.dosing_step)
 
-    def _dose(self, ml: float) -> None:
-        so_far_ml = self.journal.history.volume_ml
-        most = most_to_add(self.protocol, self.run.mass_mg, so_far_ml, ml)
-        if most and self.protocol.by_hand:
-            self.operator.tell(most)
-        self._task(
-            "dose",
-            f"dose {ml:g} mL",
-            partial(dosing.give_dose, self.journal, self.bench.pump, ml, self.watch),
-            step=self.journal.history.dosing_step,
-        )
+    def _stir(self, stir: Stir) -> None:
+        stir = Stir(stir.seconds, stir.settle_s, stir.filmed and self.takes_bursts)
+        work = partial(self._station.stir, stir, self._operator.doing)
+        seconds, self._burst = self._task("stir", f"stir {stir.seconds:.0f} s", work)
+        if self._journal.history.was_cold:
+            self._journal.note_activity()
+        self._journal.history.note_stir(seconds)
 
-    def _look(self, look: Look) -> None:
-        burst: list[bytes] = []
-        if look.stir_s:
-            filmed = self.takes_bursts and wants_burst(self.journal.history.steps[-1])
-            stir = partial(self._stir, look.stir_s, filmed=filmed)
-            burst = self._task("stir", f"stir {look.stir_s:.0f} s", stir)
-        taken = self._task("capture", "capture", partial(self._capture, look, burst))
-        if taken:
+    def _photograph(self, photograph: Photograph) -> None:
+        if taken := self._task("capture", "capture", partial(self._capture, photograph.view)):
             frame, photographs = taken
-            self._task(
-                "classify", "classify", partial(self.eye.judge_frame, frame, photographs, burst)
-            )
+            judge = partial(self.attempt.judge.judge_frame, frame, photographs, self._burst)
+            self._task("classify", "classify", judge)
+        self._start_look_over()
 
-    def _stir(self, seconds: float, *, filmed: bool = False) -> list[bytes]:
-        """Returns the burst, if one was asked for and came whole."""
-        self.bench.stirrer.start_stirring()
-        self.operator.doing("Stirring", seconds)
-        self._wait(seconds)
-        burst = self.photographer.burst(STIRRING_FRAMES, 0.5) if filmed else []
-        self.bench.stirrer.stop_stirring()
-        self.operator.doing("Letting it settle", settle_s := self.protocol.settle_s)
-        if len(burst) == STIRRING_FRAMES:
-            self._wait(_SPIN_DOWN_S)
-            burst += self.photographer.burst(_STOPPING_FRAMES, 1)
-            settle_s = max(0.0, settle_s - _SPIN_DOWN_S - _STOPPING_FRAMES)
-        self._wait(settle_s)
-        return burst if len(burst) == STIRRING_FRAMES + _STOPPING_FRAMES else []
-
-    def _wait(self, seconds: float) -> None:
-        with self.watch.throttled():
-            self.bench.clock.sleep(seconds)
-
-    def _capture(self, look: Look, burst: list[bytes]) -> tuple[Frame, list[bytes]] | None:
-        """None if the operator had to step in; the look then starts over."""
-        if not look.stir_s:
-            self.bench.clock.sleep(1)  # So that a retake is a new moment.
-        photographs = self.photographer.take(look.view)
-        planned_s = look.stir_s + self.protocol.settle_s + _PHOTOGRAPH_S
-        if photographs is None or not self._conditioned or self._long_gap(planned_s):
+    def _capture(self, view: int) -> tuple[Frame, list[bytes]] | None:
+        """None if the operator had to step in."""
+        history, was_heated = self._journal.history, self._is_heated
+        if not history.unseen_stir_s:
+            self._station.bench.clock.sleep(1)  # So that a retake is a new moment.
+        photographs = self.attempt.photographer.take(view)
+        if photographs is None or was_heated != self._is_heated or self._procedure.long_gap():
             return None
-        celsius = self.bench.heater.temperature_c() if self.bench.heater else None
-        stirred_s = self.journal.history.steps[-1].stirred_s + look.stir_s
-        frame = self.journal.add_frame(
+        frame = self._journal.add_frame(
             image_files(photographs),
-            stirred_s,
-            celsius,
-            look.view,
-            self.bench.region,
-            image_files(burst),
+            self._station.temperature_c(),
+            view,
+            self._station.region,
+            image_files(self._burst),
         )
         return frame, photographs
 
-    def _close_step(self, *, goes_on: bool) -> None:
-        """Again if it changes: the chemist may overrule it when asked for the next dose."""
-        steps = self.journal.history.steps
-        if not steps or not (state := state_of(step_outcome(self.protocol, steps))):
-            return
-        if (closed := (len(steps), len(steps[-1].sights), state)) != self._closed:
-            self.journal.close_step(state)
-            self._closed = closed
-            left_s = time_left_s(self.protocol, self.run.mass_mg, steps) if goes_on else None
-            self.operator.expect(left_s)
-            self.operator.step_done(len(steps), steps[-1], state)
+    def _start_look_over(self) -> None:
+        self._journal.history.unseen_stir_s, self._burst = 0.0, []
+
+    @property
+    def _is_heated(self) -> bool:
+        return self._journal.history.set_c is not None
 
     def _task(
         self, kind: TaskKind, label: str, work: Callable[[], Any], step: int | None = None
     ) -> Any:
-        label = f"Step {step or len(self.journal.history.steps)}: {label}"
-        self.operator.doing(label)
+        label = f"Step {step or len(self._journal.history.steps)}: {label}"
+        self._operator.doing(label)
         return self.perform(kind, label, work)

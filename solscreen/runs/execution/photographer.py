@@ -1,11 +1,11 @@
 """Gets a fresh photograph, with the operator's help if the camera or the arm fails."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 from solscreen.bench.bench import Bench
 from solscreen.bench.devices import Declined, DeviceError, ReflexStop
 from solscreen.runs.execution.prompter import Prompter
+from solscreen.runs.rigs.station import Station
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
 
 _ATTEMPTS = 3
@@ -13,11 +13,15 @@ _ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Photographer:
-    bench: Bench
+    station: Station
     prompter: Prompter
     on_backgrounds: bool
     one_a_step: bool
     """No later frame of the step would give a stale one away."""
+
+    @property
+    def bench(self) -> Bench:
+        return self.station.bench
 
     def take(self, view: int) -> list[bytes] | None:
         """None if the operator had to step in; the look then starts over."""
@@ -34,15 +38,6 @@ class Photographer:
         except DeviceError as error:
             self.have_put_right(str(error))
         return None
-
-    def burst(self, frames: int, gap_s: float) -> list[bytes]:
-        """Fewer if the camera fails: the look that follows will deal with that."""
-        taken = []
-        with suppress(DeviceError):
-            for _ in range(frames):
-                self.bench.clock.sleep(gap_s)
-                taken.append(self.bench.camera.capture())
-        return taken
 
     def have_put_right(self, fault: str) -> None:
         text = f"{fault} Put that right and continue, or stop with the bounds so far."
@@ -71,7 +66,7 @@ class Photographer:
         if self.one_a_step and getattr(self.bench.camera, "may_freeze", False):
             before = self.bench.camera.capture()
             self.bench.clock.sleep(1)
-        photographs = self.bench.photograph(on_backgrounds=self.on_backgrounds)
+        photographs = self.station.photograph(on_backgrounds=self.on_backgrounds)
         if before in photographs:
             raise DeviceError("The camera gave the very same picture twice, so it may be frozen.")
         return photographs

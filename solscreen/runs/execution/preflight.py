@@ -1,34 +1,24 @@
 """What must hold on a configured bench before a run starts or resumes there."""
 
-from dataclasses import dataclass
-
 from solscreen.bench.bench import Bench
 from solscreen.bench.config import BenchConfig
 from solscreen.bench.devices import DeviceError
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
-from solscreen.runs.benches import (
-    backend_of,
-    bench_config,
-    is_built_in_phone,
-    is_configured,
-    lost_model,
-)
 from solscreen.runs.execution import dosing
-from solscreen.runs.execution.prompter import Prompter
-from solscreen.runs.operator_ui import OperatorUI
-from solscreen.runs.rigs.occupancy import last_to_dose, vial_is_in_place
+from solscreen.runs.execution.attempt import Attempt
+from solscreen.runs.models import backend_of, lost_model
+from solscreen.runs.rigs.occupancy import last_to_dose, too_volatile, vial_is_in_place
 from solscreen.runs.rigs.proof import needs_proof, read_proof
+from solscreen.runs.rigs.rig import Kind, Rig
 from solscreen.runs.rigs.supplies import check_supply
 from solscreen.runs.upkeep.at_bench import at_bench
-from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import CONTINUE, STOP, YES, Question, Topic
 from solscreen.titration.status import TemperatureBasis
 from solscreen.titration.vials import size_of
 from solscreen.vision.backend import AnyBackend
-from solscreen_db.journal import Journal
+from solscreen_db import bench_use
 from solscreen_db.locks import Locks
-from solscreen_db.store import Store
 from solscreen_db.tables import Run
 
 _AT_ROOM_C = 3.0
@@ -41,12 +31,13 @@ _STEADY_S = 180
 def check_ready(home: Home, run: Run, backend: AnyBackend | None = None) -> None:
     """Refuse a new run that its bench cannot start. Nothing moves and nothing is stored.
 
-    Call it on the bench's own computer. A bench that is held or in use raises SolscreenError,
-    and any other hindrance BadInput. Without `backend`, the run's is loaded if it is needed.
+    A bench that is held or in use raises SolscreenError, and any other hindrance BadInput.
+    Without `backend`, the run's is loaded if it is needed. Another computer's bench passes.
     """
-    if not is_configured(run) or run.started_at:
+    rig = Rig(home, run.bench)
+    if not rig.has_drivers or rig.is_remote or run.started_at:
         return
-    config = bench_config(home, run)
+    config = rig.config_for(run)
     _check_server(home, config)
     with at_bench(home, config) as bench:
         try:
@@ -72,6 +63,8 @@ def _check_devices(run: Run, bench: Bench, dosed: bool) -> None:
     bench.pump.check()
     if not dosed:
         check_supply(bench.pump, run)
+    if needle := bench.devices.get("needle"):
+        needle.check()
     bench.devices["hotplate"].check()
     if run.heated and bench.heater is None:
         raise DeviceError(f"The hotplate of {run.bench} can no longer heat.")
@@ -87,19 +80,33 @@ def _check_proof(home: Home, config: BenchConfig, run: Run, backend: AnyBackend)
         )
 
 
-@dataclass
+def clear_rack_for(attempt: Attempt, celsius: float) -> bool:
+    """Whether the block may be heated. A vial that was left in it may boil sooner than this one."""
+    store, rig = attempt.store, attempt.rig
+    left = too_volatile(store, rig, attempt.run, celsius) if rig.kind is Kind.DEVICES else []
+    if not left:
+        return True
+    vials = ", ".join(f"{each.solvent.name} in station {each.vial.station}" for each in left)
+    text = (
+        f"The rack is to be heated to {celsius:g} °C, which is too hot for what was left in it: "
+        f"{vials}. Take that out and continue, or stop."
+    )
+    question = Question(Topic.DEVICE, text, (CONTINUE, STOP))
+    if attempt.prompter.ask(question, keeps_turn=True) == CONTINUE:
+        bench_use.note_taken_out(store, [each.id for each in left])
+    return False
+
+
 class Preflight:
-    store: Store
-    run: Run
-    protocol: TitrationSettings
-    journal: Journal
-    bench: Bench
-    backend: AnyBackend
-    prompter: Prompter
-    operator: OperatorUI
+    def __init__(self, attempt: Attempt) -> None:
+        self.store, self.run, self.rig = attempt.store, attempt.run, attempt.rig
+        self.protocol, self.journal = attempt.settings, attempt.journal
+        self.station, self.bench = attempt.station, attempt.station.bench
+        self.backend, self.config = attempt.judge.frames.backend, attempt.config
+        self.prompter, self.operator = attempt.prompter, attempt.operator
 
     def go(self) -> None:
-        history, config = self.journal.history, bench_config(self.store.home, self.run)
+        history, config = self.journal.history, self.config
         if history.stopped:
             return
         _check_server(self.store.home, config)
@@ -126,32 +133,33 @@ class Preflight:
 
     def _vial_is_known(self, config: BenchConfig) -> bool:
         """Where a pump doses before any camera looks, a vial id does not rule out a used vial."""
-        store, run, journal = self.store, self.run, self.journal
+        store, rig, run, journal = self.store, self.rig, self.run, self.journal
         unseen = config.by_person("camera") and not config.by_person("pump")
         if unseen and not journal.has_dosed and journal.vial_confirmed is None:
-            return not last_to_dose(store, run) and vial_is_in_place(store, run, journal)
-        return vial_is_in_place(store, run, journal)
+            return not last_to_dose(store, rig, run) and vial_is_in_place(store, rig, run, journal)
+        return vial_is_in_place(store, rig, run, journal)
 
     def _vial_question(self) -> str:
         run, size = self.run, size_of(self.protocol.vial)
         ml = self.protocol.capacity_ml
         named = size.label if size and size.capacity_ml == ml else None
-        if is_built_in_phone(self.store.home, run.bench):
+        if self.rig.kind is Kind.PHONE:
             vessel = named or f"vessel that holds {ml:g} mL or more"
             return (
                 f"Have you weighed {run.mass_mg:g} mg of {run.solute.name} into a clean, dry "
                 f"{vessel}?"
             )
+        place = f"in station {run.vial.station} of" if run.vial.station else "in place on"
         if not self.journal.has_dosed:
             vial = named or f"vial that holds {ml:g} mL"
             return (
                 f"Is a fresh {vial}, with "
-                f"{run.mass_mg:g} mg of {run.solute.name} and a stir bar, in place on {run.bench}?"
+                f"{run.mass_mg:g} mg of {run.solute.name} and a stir bar, {place} {run.bench}?"
             )
         return (
             f"{run.bench} has been used for something else since. Is this run's vial, with "
             f"{run.solute.name} in {self.journal.history.volume_ml:g} mL of {run.solvent.name}, "
-            "back in place?"
+            f"back in {f'station {run.vial.station}' if run.vial.station else 'place'}?"
         )
 
     def _await_room_temperature(self) -> None:

@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 
 from solscreen.bench.devices import Declined
 from solscreen.errors import BadInput
+from solscreen.runs import status
 from solscreen.runs.halt import Halt
 from solscreen.runs.operator_ui import OperatorUI
+from solscreen.runs.rigs.station import Station
 from solscreen.titration.evidence import ask_chemist
 from solscreen.titration.questions import STOP, Question, Topic
 from solscreen.titration.status import Status
@@ -33,14 +36,14 @@ class Prompter:
         run_id: str,
         journal: Journal,
         operator: OperatorUI,
-        watch: Callable[[], None],
+        station: Station,
         patience_s: float,
     ) -> None:
         self._store = store
         self._run_id = run_id
         self._journal = journal
         self._operator = operator
-        self._watch = watch
+        self._station = station
         self._patience_s = patience_s
         self.on_long_wait: Callable[[Question], None] = lambda question: None
         self.takes_word = False
@@ -70,24 +73,28 @@ class Prompter:
             if photograph := guidance.uploaded(self._store, self._run_id, self._last_number):
                 return photograph
 
-    def ask(self, question: Question, *, afresh: bool = False) -> str:
-        """With `afresh`, an answer that came while the run was paused does not count."""
+    def ask(self, question: Question, *, afresh: bool = False, keeps_turn: bool = False) -> str:
+        """With `afresh`, an answer that came while the run was paused does not count.
+
+        With `keeps_turn`, the other vials of a rack wait for it too.
+        """
         prompt = self._journal.ask(question, afresh=afresh)
         self._last_number = prompt.number
         if (answer := self._journal.take_answer(prompt)) is not None:
             return answer
         if not self._operator.at_hand:
             raise NoOperator(question.text)
-        runs.change(self._store, self._run_id, status=Status.WAITING)
+        status.move(self._store, self._run_id, Status.WAITING)
         self._operator.show(question)
-        answer = self._wait(prompt, question)
-        runs.change(self._store, self._run_id, status=Status.RUNNING)
+        with nullcontext() if keeps_turn else self._station.away():
+            answer = self._wait(prompt, question)
+            status.move(self._store, self._run_id, Status.RUNNING)
         return answer
 
     def _wait(self, prompt: Prompt, question: Question) -> str:
         deadline: float | None = time.monotonic() + self._patience_s
         while (answer := self._journal.take_answer(prompt)) is None:
-            self._watch()
+            self._station.check()
             if deadline is not None and time.monotonic() >= deadline:
                 deadline = None
                 self.on_long_wait(question)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from solscreen.errors import BadInput
-from solscreen.runs.execution.frame_judge import FrameJudge, Reference, for_backend, names_of
+from solscreen.runs.execution.frame_judge import FrameJudge, Reference, names_of
 from solscreen.runs.execution.references import BenchReferences, load_reference, open_stored
 from solscreen.titration.questions import Topic
 from solscreen.titration.verdict import Box, State, Verdict, unusable
@@ -12,12 +12,12 @@ from solscreen.titration.vials import USUAL
 from solscreen.vision import level
 from solscreen.vision.backend import Picture
 from solscreen.vision.bursts import with_motion
-from solscreen.vision.judging import judge_image, judge_part
 from solscreen.vision.region import Part, read_part
 from solscreen.vision.surroundings import View, view_of
 from solscreen_db import references
 from solscreen_db.corrections import stored_frames
 from solscreen_db.journal import Journal
+from solscreen_db.references import Role
 from solscreen_db.store import Store
 from solscreen_db.tables import Frame, Run
 
@@ -28,42 +28,41 @@ class RunJudge:
     def __init__(
         self,
         store: Store,
-        eye: FrameJudge,
+        frames: FrameJudge,
         run: Run,
         journal: Journal,
         region: Box | None,
         *,
         fixed_camera: bool,
     ) -> None:
-        self.eye = eye
+        self.frames = frames
         vial = run.protocol.get("vial") or USUAL
         self.references = BenchReferences(store, run.bench, run.source, vial)
-        self.watches = fixed_camera and eye.compares
+        self.watches = fixed_camera and frames.compares
         """Whether it follows the level and the motion too."""
         self._journal = journal
-        self._region = region
+        self.region = region
         self._run_id = run.id
         self._view: View | None = None
         self._earlier: list[Reference] = []
         self._dry: Picture | None = None
         self._answers = self._chemists_answers()
-        if eye.compares and journal.history.steps:
+        if frames.compares:
             self._recall(store)
 
-    @property
-    def lacks_blank(self) -> bool:
+    def lacks(self, role: Role) -> bool:
         """For the scene of the latest look, or before the first look for any."""
-        return self.eye.compares and all(each.role != "blank" for each in self._matching())
+        return self.frames.compares and all(each.role != role for each in self._matching())
 
     def judge_before_dosing(self, photographs: Sequence[bytes]) -> tuple[Verdict, Part | None]:
         """With the part that was judged, unless it is unusable."""
         is_fresh = not self._journal.history.steps
         name = self._dry_name if is_fresh else f"before resuming run {self._run_id}"
-        used = self._matching() if self.eye.compares else []
-        verdict = self.eye.judge_file(name, photographs, self._region, used)
+        used = self._matching() if self.frames.compares else []
+        verdict = self.frames.judge_file(name, photographs, self.region, used)
         if verdict.state is State.UNUSABLE:
             return verdict, None
-        part = read_part(photographs[0], self._region)
+        part = read_part(photographs[0], self.region)
         if is_fresh:
             self._dry = part.picture(verdict.box)
         return verdict, part
@@ -73,29 +72,29 @@ class RunJudge:
     ) -> None:
         used: list[Reference] = []
         is_repeat = self._journal.has_judged(frame)
-        if self.eye.compares and not is_repeat:
+        if self.frames.compares and not is_repeat:
             verdict, used = self._compare(frame, photographs[0], burst)
         else:
-            verdict = judge_image(self.eye.backend, *photographs, region=self._region)
+            verdict = self.frames.judge(photographs, self.region)
         if is_repeat and verdict.state is not State.UNUSABLE:
             verdict = unusable(_FROZEN)
-        self._journal.add_verdict(frame, self.eye.model_id, verdict, names_of(used))
+        self._journal.add_verdict(frame, self.frames.model_id, verdict, names_of(used))
 
     def _compare(
         self, frame: Frame, photograph: bytes, burst: Sequence[bytes]
     ) -> tuple[Verdict, list[Reference]]:
         try:
-            part = read_part(photograph, self._region)
+            part = read_part(photograph, self.region)
         except BadInput as error:
             return unusable(str(error)), []
         used = self._matching() + self._earlier
-        verdict = judge_part(self.eye.backend, part, references=for_backend(used))
+        verdict = self.frames.judge_part(part, used)
         if verdict.state is not State.UNUSABLE:
             # Only the verdict's box says where the scene is, so a new scene is judged twice.
             self._view = view_of(part.photo, verdict.box)
             if (better := self._matching() + self._earlier) != used:
                 used = better
-                verdict = judge_part(self.eye.backend, part, references=for_backend(used))
+                verdict = self.frames.judge_part(part, used)
         if verdict.state is State.UNUSABLE:
             return verdict, used
         look = part.picture(verdict.box)
@@ -112,7 +111,7 @@ class RunJudge:
         if not burst:
             return verdict
         in_this_step = any(sight.state is not State.UNUSABLE for sight in steps[-1].sights)
-        return with_motion(verdict, burst, self._region, look, last if in_this_step else None)
+        return with_motion(verdict, burst, self.region, look, last if in_this_step else None)
 
     @property
     def _dry_name(self) -> str:
@@ -130,8 +129,8 @@ class RunJudge:
 
     def _recall(self, store: Store) -> None:
         """So that a run that is resumed judges as it would have."""
-        frames = stored_frames(store, self._run_id)
-        usable = [frame.id for frame in frames if frame.state is not State.UNUSABLE]
+        judged = stored_frames(store, self._run_id)
+        usable = [frame.id for frame in judged if frame.state is not State.UNUSABLE]
         ends = dict.fromkeys(usable[:1] + usable[-1:], "earlier")
         stored = references.stored(store, list(ends.items()))
         self._earlier = list(filter(None, map(load_reference, stored)))

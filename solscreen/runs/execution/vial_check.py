@@ -1,17 +1,11 @@
 """No dose goes in, not even the first, unless the camera sees the vial that it should."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from solscreen.runs.benches import is_configured
-from solscreen.runs.execution.photographer import Photographer
-from solscreen.runs.execution.prompter import Prompter
+from solscreen.runs.execution.attempt import Attempt
 from solscreen.runs.execution.references import load_reference
-from solscreen.runs.execution.run_judge import RunJudge
-from solscreen.runs.operator_ui import OperatorUI
 from solscreen.runs.rigs.occupancy import last_to_dose
 from solscreen.runs.rigs.proof import read_proof
-from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
 from solscreen.titration.verdict import State, Verdict, is_dry
 from solscreen.vision.backend import Picture
@@ -19,24 +13,26 @@ from solscreen.vision.change import same_vial
 from solscreen.vision.region import Part
 from solscreen.vision.surroundings import view_of
 from solscreen_db import last_vials
-from solscreen_db.journal import Journal
 from solscreen_db.last_vials import LastVial
-from solscreen_db.store import Store
-from solscreen_db.tables import Run
 
-_OVERFLOW = "A used vial could overflow, so continue only with the fresh, dry one in place."
+OVERFLOW = "A used vial could overflow, so continue only with the fresh, dry one in place."
 
 
-@dataclass
+def holds_liquid(verdict: Verdict) -> str | None:
+    """In words, if a vial that should be dry seems not to be."""
+    if verdict.state is State.DISSOLVED:
+        return "The vial seems to hold clear liquid and no solid."
+    if verdict.level is not None and not is_dry(verdict.level, verdict.reason):
+        return "The vial seems to hold liquid already."
+    return None
+
+
 class VialCheck:
-    store: Store
-    run: Run
-    protocol: TitrationSettings
-    journal: Journal
-    eye: RunJudge
-    photographer: Photographer
-    prompter: Prompter
-    operator: OperatorUI
+    def __init__(self, attempt: Attempt) -> None:
+        self.store, self.run, self.rig = attempt.store, attempt.run, attempt.rig
+        self.protocol, self.journal, self.judge = attempt.settings, attempt.journal, attempt.judge
+        self.photographer, self.prompter = attempt.photographer, attempt.prompter
+        self.operator = attempt.operator
 
     def go(self) -> None:
         waived: set[str] = set()
@@ -44,7 +40,7 @@ class VialCheck:
             self.operator.doing("Looking at the vial")
             if (photographs := self.photographer.take(0)) is None:
                 continue
-            verdict, part = self.eye.judge_before_dosing(photographs)
+            verdict, part = self.judge.judge_before_dosing(photographs)
             if part is None:
                 self.photographer.have_put_right(
                     f"The photograph cannot be used: {verdict.reason}."
@@ -58,8 +54,10 @@ class VialCheck:
 
     def _doubts(self, part: Part, verdict: Verdict) -> Iterator[str]:
         if not self.journal.history.steps and (used := self._used(part, verdict)):
-            yield f"{used} {_OVERFLOW}"
-        proof = read_proof(self.store.home.bench_dir(self.run.bench), self.eye.eye.backend.model)
+            yield f"{used} {OVERFLOW}"
+        proof = read_proof(
+            self.store.home.bench_dir(self.run.bench), self.judge.frames.backend.model
+        )
         if drift := proof.drift(view_of(part.photo, verdict.box)):
             yield (
                 f"Since {self.run.bench} was checked, {drift}, so verdicts may be wrong. Put that "
@@ -69,10 +67,8 @@ class VialCheck:
     def _used(self, part: Part, verdict: Verdict) -> str | None:
         """None if the vial is seen to be dry, or to be none of those that last stood there."""
         dry = is_dry(verdict.level, verdict.reason)
-        if verdict.state is State.DISSOLVED:
-            return "The vial seems to hold clear liquid and no solid."
-        if verdict.level is not None and not dry:
-            return "The vial seems to hold liquid already."
+        if wet := holds_liquid(verdict):
+            return wet
         for last in self._last_vials():
             # A brimful vial hides its surface under the cap, and can pass for a dry one.
             seen_dry = dry and not last.passed_for_dry
@@ -82,9 +78,9 @@ class VialCheck:
 
     def _last_vials(self) -> Iterator[LastVial]:
         store, run = self.store, self.run
-        if not is_configured(run):
+        if not self.rig.has_drivers:
             return
-        if other := last_to_dose(store, run):
+        if other := last_to_dose(store, self.rig, run):
             yield last_vials.of_run(store, other, run.bench)
         asked = self.journal.vial_confirmed is not None
         if not asked and (checked := last_vials.of_check(store, run.bench, run.source)):

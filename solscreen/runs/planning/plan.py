@@ -7,7 +7,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from solscreen.bench.config import REPLAY, SIMULATOR, BenchConfig, Config, load_config
+from solscreen.bench.config import (
+    EXTERNAL,
+    PHONE,
+    PHONE_ROW,
+    REPLAY,
+    SIMULATOR,
+    SIMULATOR_RACK,
+    BenchConfig,
+    Config,
+    load_config,
+)
 from solscreen.bench.configured import configured_bench
 from solscreen.bench.replay import read_recording
 from solscreen.bench.simulator import samples
@@ -16,7 +26,7 @@ from solscreen.bench.simulator.vial import REFERENCE_C, Vessel
 from solscreen.compounds import identify, identify_solvent, same_compound
 from solscreen.errors import BadInput
 from solscreen.home import Home
-from solscreen.runs.benches import bench_model
+from solscreen.runs.models import bench_model
 from solscreen.runs.planning.evaporation import with_evaporation
 from solscreen.runs.planning.settings import (
     DOSING_FIELDS,
@@ -28,6 +38,7 @@ from solscreen.runs.planning.settings import (
     weighed_mass_mg,
 )
 from solscreen.runs.request import TitrationRequest
+from solscreen.runs.rigs.rig import Kind, Rig
 from solscreen.titration.compound import (
     Compound,
     check_heating,
@@ -41,7 +52,7 @@ from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.status import Source, Status, TemperatureBasis
 from solscreen.titration.vials import USUAL, VIALS, VialSize
 from solscreen.vision.registry import find_backend, needs_backgrounds
-from solscreen_db.tables import Run
+from solscreen_db.tables import Run, Vial
 
 _ROOM_TOLERANCE_C = 3.0
 _LEAST_PIPETTED_ML = 0.02
@@ -59,19 +70,23 @@ _BY_PIPETTE = {
 class _OnBench:
     """The part of a run that depends on the kind of bench."""
 
-    bench: str
     source: Source
     mass_mg: float
     protocol: TitrationSettings
     temperature_basis: TemperatureBasis
     heated: bool = False
     setup: dict[str, Any] = field(default_factory=dict)
+    reported_by: str | None = None
 
 
 def plan_run(home: Home, request: TitrationRequest) -> Run:
     config = load_config(home.config_file)
     bench = choose_bench(config, request)
-    if refined := earlier_run(home, request, bench.name if bench else SIMULATOR):
+    name = REPLAY if request.replay else request.bench or (bench.name if bench else SIMULATOR)
+    rig = Rig(home, name)
+    is_external = rig.kind is Kind.REPORTED and name == EXTERNAL
+    _check_place(rig, request, is_external)
+    if refined := earlier_run(home, request, name):
         request = refined.carried_over(request)
     backend = request.backend or (bench.settings.backend if bench else "default")
     find_backend(backend)
@@ -86,17 +101,21 @@ def plan_run(home: Home, request: TitrationRequest) -> Run:
     solute = replace(solute, molar_mass_g_mol=request.molar_mass_g_mol or solute.molar_mass_g_mol)
 
     paired = needs_backgrounds(backend)
-    if paired and (request.replay or (bench and "display" not in bench.devices)):
+    has_display = "display" in bench.devices if rig.has_drivers and bench else name == SIMULATOR
+    if paired and not has_display:
         raise BadInput(
             f"{backend} needs a white and a checked photograph at each look, and "
-            f"{bench.name + ' has no display' if bench else 'a recording has only one'}."
+            f"{'a recording has only one' if request.replay else name + ' has no display'}."
         )
     if paired and request.vial:
         raise BadInput(f"{backend} judges a flask, so leave the vial out and give its capacity_ml.")
     if request.replay:
         on_bench = _replayed(config, request, request.replay)
+    elif is_external:
+        on_bench = _external(config, request, refined, solvent, celsius)
     elif bench:
         on_bench = _configured(home, config, request, refined, bench, solvent, celsius)
+        on_bench = replace(on_bench, reported_by="person" if rig.kind is Kind.REPORTED else None)
     else:
         vessel: Vessel = "flask" if paired else "vial"
         on_bench = _simulated(config, request, refined, solute, solvent, celsius, vessel)
@@ -108,8 +127,11 @@ def plan_run(home: Home, request: TitrationRequest) -> Run:
                 f"{first.temperature_c:g} °C, and not {on_bench.source} at {celsius:g} °C."
             )
         on_bench.setup["refines"] = first.id
+    settings = on_bench.protocol
     return Run(
-        **vars(on_bench) | {"protocol": on_bench.protocol.model_dump(mode="json")},
+        **vars(on_bench) | {"protocol": settings.model_dump(mode="json")},
+        bench=name,
+        vial=Vial(station=request.station, size=settings.vial, capacity_ml=settings.capacity_ml),
         id=secrets.token_hex(6),
         status=Status.QUEUED,
         vial_id=request.vial_id,
@@ -123,15 +145,59 @@ def plan_run(home: Home, request: TitrationRequest) -> Run:
 
 
 def choose_bench(config: Config, request: TitrationRequest) -> BenchConfig | None:
-    """None for the simulator or a replay."""
+    """None where there are no drivers to describe."""
     if request.replay and request.bench:
         raise BadInput("Give --bench or --replay, not both.")
     name = request.bench or config.default_bench
-    simulated = not request.replay and (name == SIMULATOR or not (name or config.benches))
+    simulated = not request.replay and (
+        name in {SIMULATOR, SIMULATOR_RACK} - config.benches.keys() or not (name or config.benches)
+    )
     for_simulator = request.sim_solubility_mg_ml, request.sim_colour, request.sim_evaporation_ml_h
     if not simulated and any(for_simulator):
         raise BadInput("The --sim options are only for the simulator (--bench simulator).")
-    return None if simulated or request.replay else config.bench(name)
+    built_in = None if name in config.benches else name
+    if simulated or request.replay or built_in == EXTERNAL:
+        return None
+    return config.bench(PHONE if built_in == PHONE_ROW else name)
+
+
+def _check_place(rig: Rig, request: TitrationRequest, is_external: bool) -> None:
+    for field_name in ("simulated", "closed_vials", "fixed_camera"):
+        if getattr(request, field_name) is not None and not is_external:
+            raise BadInput(f"{option(field_name)} is only for the bench {EXTERNAL}.")
+    if request.station in rig.stations or (rig.kind is Kind.VIRTUAL and request.station is None):
+        return
+    if not rig.is_rack:
+        raise BadInput(f"{rig.name} is no rack, so leave out --station.")
+    raise BadInput(
+        f"Say with --station where the vial is: {rig.name} has stations 1 to {len(rig.stations)}."
+    )
+
+
+def _external(
+    config: Config,
+    request: TitrationRequest,
+    refined: Refined | None,
+    solvent: Compound,
+    celsius: float,
+) -> _OnBench:
+    """Where a temperature is named, the robot is asked to reach it and to say what it reached."""
+    protocol = protocol_for(config, request, None, lambda _: {}, refined)
+    closed = bool(request.closed_vials)
+    protocol = with_evaporation(protocol, solvent, celsius, REFERENCE_C, closed=closed)
+    check_mass(protocol, mass_mg := weighed_mass_mg(protocol, request))
+    if celsius > REFERENCE_C + _ROOM_TOLERANCE_C:
+        check_heating(solvent, celsius)
+    held = request.temperature_c is not None
+    return _OnBench(
+        Source.SIMULATED if request.simulated else Source.MEASURED,
+        mass_mg,
+        protocol,
+        TemperatureBasis.MEASURED if held else TemperatureBasis.ASSUMED,
+        held,
+        {"fixed_camera": bool(request.fixed_camera), "closed_vials": closed},
+        reported_by="program",
+    )
 
 
 def _simulated(
@@ -168,9 +234,7 @@ def _simulated(
     }
     if request.sim_evaporation_ml_h:
         setup["evaporation_ml_h"] = request.sim_evaporation_ml_h
-    return _OnBench(
-        SIMULATOR, Source.SIMULATED, mass_mg, protocol, TemperatureBasis.SET, heated, setup
-    )
+    return _OnBench(Source.SIMULATED, mass_mg, protocol, TemperatureBasis.SET, heated, setup)
 
 
 def _simulator_defaults(vessel: Vessel, size: VialSize | None) -> dict[str, float]:
@@ -196,7 +260,6 @@ def _replayed(config: Config, request: TitrationRequest, folder: Path) -> _OnBen
     recording = read_recording(folder)
     protocol = protocol_for(config, request, None, lambda _: {"recording": recording.steps})
     return _OnBench(
-        REPLAY,
         Source.REPLAYED,
         weighed_mass_mg(protocol, request),
         protocol,
@@ -256,7 +319,7 @@ def _configured(
     else:
         basis = TemperatureBasis.SET if heated else TemperatureBasis.ASSUMED
     source = Source.SIMULATED if bench.settings.emulated else Source.MEASURED
-    return _OnBench(bench.name, source, mass_mg, protocol, basis, heated)
+    return _OnBench(source, mass_mg, protocol, basis, heated)
 
 
 def _at_room(bench: BenchConfig, celsius: float) -> bool:

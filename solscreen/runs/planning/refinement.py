@@ -55,14 +55,17 @@ def plan_refinement(run: RunRecord, vial: VialName | None = None) -> TitrationRe
             f"Run {run.id} found {span(result.low_mg_ml, result.high_mg_ml)} mg/mL, and no other "
             "mass would tell more in a vial of this size."
         )
-    simulated = {}
+    of_bench = {}
     if sample := run.setup.get("sample"):
-        simulated = {
+        of_bench = {
             "seed": run.setup["seed"],
             "sim_solubility_mg_ml": None if run.setup["doi"] else sample["solubility_mg_ml"],
             "sim_evaporation_ml_h": run.setup.get("evaporation_ml_h"),
             "sim_colour": "#" + bytes(round(255 * part) for part in sample["colour"]).hex(),
         }
+    if run.reported_by == "program":
+        of_bench = {name: run.setup[name] for name in ("closed_vials", "fixed_camera")}
+        of_bench["simulated"] = run.source == Source.SIMULATED
     size = size_of(protocol.vial)
     return TitrationRequest(
         solute=run.solute,
@@ -71,6 +74,7 @@ def plan_refinement(run: RunRecord, vial: VialName | None = None) -> TitrationRe
         temperature_c=run.temperature_c,
         molar_mass_g_mol=run.resolved_solute.molar_mass_g_mol,
         bench=run.bench,
+        station=None if "sample" in run.setup else run.station,
         vial=protocol.vial,
         capacity_ml=None
         if size and size.capacity_ml == protocol.capacity_ml
@@ -78,7 +82,7 @@ def plan_refinement(run: RunRecord, vial: VialName | None = None) -> TitrationRe
         first_ml=None if size and size.first_ml == protocol.first_ml else protocol.first_ml,
         backend=run.backend,
         refines=run.id,
-        **simulated,
+        **of_bench,
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.runs.execution.frame_judge import for_backend
 from solscreen.runs.execution.references import load_reference
+from solscreen.runs.methods import result_of
 from solscreen.titration.evidence import state_of, step_outcomes
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.result import Result
@@ -16,7 +17,7 @@ from solscreen.vision.backend import AnyBackend, PairBackend
 from solscreen.vision.bursts import MOVING_SPECKS
 from solscreen.vision.judging import judge_image
 from solscreen.vision.progress import with_progress
-from solscreen_db import references, runs
+from solscreen_db import references
 from solscreen_db.corrections import StoredFrame, stored_frames
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
@@ -76,7 +77,7 @@ def rejudge(store: Store, run: Run, backend: AnyBackend) -> Rejudged:
         RejudgedStep(steps[index].volume_ml, stored.get(index), state_of(evidence), shown[index])
         for index, evidence in enumerate(step_outcomes(protocol, steps))
     ]
-    return Rejudged(compared, runs.result_of(run, steps))
+    return Rejudged(compared, result_of(run, steps))
 
 
 def _verdicts(

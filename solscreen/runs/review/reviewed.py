@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 
+from solscreen.runs.methods import result_of
 from solscreen.titration.history import OperatorReply, Step
 from solscreen.titration.questions import NO, YES, Topic
 from solscreen.titration.result import Result
 from solscreen.titration.verdict import State
-from solscreen_db import runs
 from solscreen_db.corrections import StoredFrame
 from solscreen_db.tables import Run
 
@@ -32,7 +32,7 @@ def reviewed_result(
 
     A label on an earlier frame replaces that verdict alone, and the rules weigh the step again.
     """
-    original, steps = runs.result_of(run, steps), deepcopy(steps)
+    original, steps = result_of(run, steps), deepcopy(steps)
     for frame in frames:
         if (state := labelled_state(frame)) is None:
             continue
@@ -45,7 +45,7 @@ def reviewed_result(
             step.answers.append(
                 OperatorReply(Topic.END_POINT, YES if clear else NO, len(step.sights))
             )
-    result = runs.result_of(run, steps)
+    result = result_of(run, steps)
     if result is None:
         return None
     # These flags say who decided at the bench: a label adds none, and voids them if it moves that.

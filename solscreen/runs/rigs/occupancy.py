@@ -1,27 +1,36 @@
-"""Whose vial is on a bench. Benches that share a device have one place for a vial."""
+"""Whose vial is in a station."""
 
-from solscreen.runs.benches import is_built_in_phone
-from solscreen.runs.rigs.sharing import sharing_with
+from solscreen.runs.rigs.rig import Kind, Rig
+from solscreen.titration.compound import may_heat
 from solscreen_db import bench_use
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
 
 
-def vial_is_in_place(store: Store, run: Run, journal: Journal) -> bool:
-    """A vial id or a yes is good only until something else uses the bench."""
+def vial_is_in_place(store: Store, rig: Rig, run: Run, journal: Journal) -> bool:
+    """A vial id or a yes is good only until something else uses the station."""
     word = journal.vial_confirmed
     if word is None and run.vial_id:
         word = run.sequence
-    if word is None or is_built_in_phone(store.home, run.bench):
+    if word is None or rig.kind is Kind.PHONE:
         return word is not None
-    return word > bench_use.last_disturbed(store, run, _benches(store, run))
+    return word > bench_use.last_disturbed(store, run, rig.places(run.vial.station))
 
 
-def last_to_dose(store: Store, run: Run) -> Run | None:
+def last_to_dose(store: Store, rig: Rig, run: Run) -> Run | None:
     """The other run whose vial would be there, if nobody had changed it."""
-    return bench_use.last_to_dose(store, run, _benches(store, run))
+    return bench_use.last_to_dose(store, run, rig.places(run.vial.station))
 
 
-def _benches(store: Store, run: Run) -> list[str]:
-    return [run.bench, *sharing_with(store.home, run.bench)]
+def too_volatile(store: Store, rig: Rig, run: Run, celsius: float) -> list[Run]:
+    """Earlier runs whose vials may still be in the rack, and must not get this hot."""
+    others = (each for each in rig.stations if each != run.vial.station)
+    left = (bench_use.last_to_dose(store, run, [(rig.name, station)]) for station in others)
+    return list(
+        {
+            other.id: other
+            for other in left
+            if other and not (other.vial.taken_out or may_heat(other.solvent, celsius))
+        }.values()
+    )

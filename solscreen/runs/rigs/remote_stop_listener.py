@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from solscreen.errors import SolscreenError
-from solscreen.runs.halt import EmergencyStop
-from solscreen.runs.rigs import holding
+from solscreen.runs.rigs.emergency_stop import EmergencyStop
+from solscreen.runs.rigs.rig import Rig
 from solscreen_db import bench_links
 from solscreen_db.bench_links import Request
 from solscreen_db.locks import Busy
@@ -33,11 +33,11 @@ def attend(store: Store, bench: str) -> None:
     link, hold = bench_links.read(store, bench), EmergencyStop(store.home, bench)
     if link.request in (stops := [Request.STOP, Request.REPORT]):
         # Whoever asked tells the other computers.
-        report = [asdict(device) for device in holding.stop(store, bench, only_here=True)]
+        report = [asdict(device) for device in Rig(store.home, bench).stop(only_here=True)]
         bench_links.reply(store, bench, stops, request=None, report=report, held=hold.is_set)
     elif link.request == Request.RESET:
         with suppress(Busy):
-            holding.reset(store, bench)
+            Rig(store.home, bench).reset(store)
         bench_links.reply(store, bench, [Request.RESET], request=None, held=hold.is_set)
     elif link.held != hold.is_set:
         bench_links.reply(store, bench, None, held=hold.is_set)

@@ -57,7 +57,7 @@ def _links(home: Home) -> dict[str, dict[str, Link]]:
     links: dict[str, dict[str, Link]] = {}
     for name, table in salvage_benches(home.config_file).items():
         links[name], is_here = {}, not is_remote(home, name)
-        for role in ("pump", "hotplate", "arm"):
+        for role in ("pump", "hotplate", "arm", "needle"):
             link = link_of(as_table(as_table(table).get(role)))
             if link and (is_here or link.is_on_network):
                 links[name][role] = link

@@ -10,14 +10,23 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 from solscreen.bench.bench import Stopped
-from solscreen.bench.config import PHONE, REPLAY, SIMULATOR, is_bench_name
+from solscreen.bench.config import (
+    EXTERNAL,
+    PHONE,
+    PHONE_ROW,
+    REPLAY,
+    SIMULATOR,
+    SIMULATOR_RACK,
+    BenchConfig,
+    is_bench_name,
+)
+from solscreen.bench.configured import configured_bench
 from solscreen.bench.salvage import Salvaged, salvage_bench, salvage_benches
 from solscreen.bench.server_settings import is_remote
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
-from solscreen.runs.control import role_of, stop_devices
-from solscreen.runs.halt import EmergencyStop
 from solscreen.runs.rigs import remote
+from solscreen.runs.rigs.emergency_stop import EmergencyStop
 from solscreen.runs.rigs.sharing import joined_to
 from solscreen_db.locks import Busy, Locks
 from solscreen_db.store import Store
@@ -30,8 +39,14 @@ _LONGEST_HANDOVER_S = 12.0
 _NOT_A_DEVICE = "not a real device; a run stops before its next action"
 _WITHOUT_DEVICES = {
     PHONE: "left to the person at the bench",
+    PHONE_ROW: "left to the person at the bench",
     SIMULATOR: _NOT_A_DEVICE,
+    SIMULATOR_RACK: _NOT_A_DEVICE,
     REPLAY: _NOT_A_DEVICE,
+    EXTERNAL: (
+        "solscreen cannot stop hardware that it does not own. It hands out no further action, so "
+        "stop the robot by its own means."
+    ),
 }
 _STILL_IN_USE = (
     "it was told to stop, but the process that uses it has not let go and could start it again. "
@@ -50,7 +65,8 @@ def known_benches(home: Home) -> list[str]:
 def stop_benches(home: Home, name: str | None, *, only_here: bool = False) -> Stops:
     """Without a name, every bench but the simulated ones."""
     tables = _tables(home)
-    names = list(dict.fromkeys([*tables, PHONE]))
+    in_use = [each for each in (PHONE_ROW, EXTERNAL) if home.bench_dir(each).exists()]
+    names = list(dict.fromkeys([*tables, PHONE, *in_use]))
     if name is not None and name not in (*names, *_WITHOUT_DEVICES):
         raise BadInput(
             f"There is no bench {name!r}, so NOTHING WAS STOPPED. Leave out --bench to stop them "
@@ -93,12 +109,33 @@ def reset_bench(home: Home, name: str) -> list[str]:
     return held
 
 
+def stop_devices(home: Home, config: BenchConfig) -> list[Stopped]:
+    bench = configured_bench(config, home.bench_dir(config.name))
+    try:
+        return [
+            Stopped(stop.device, True, "left to the person at the bench")
+            if config.by_person(_role_of(stop))
+            else stop
+            for stop in bench.make_safe()
+        ]
+    finally:
+        bench.close()
+
+
+def _role_of(stop: Stopped) -> str:
+    return "hotplate" if stop.device in ("heater", "stirrer") else stop.device
+
+
 def _tables(home: Home) -> dict[str, Any]:
     tables = salvage_benches(home.config_file)
     for lock in sorted(home.locks.glob("*.lock")):
         kind, _, name = lock.stem.partition("-")
         is_lost = kind in ("bench", "worker") and is_bench_name(name) and name not in tables
-        if is_lost and (kind, name) != ("worker", PHONE) and _is_held(home, lock.stem):
+        if (
+            is_lost
+            and not (kind == "worker" and name in _WITHOUT_DEVICES)
+            and _is_held(home, lock.stem)
+        ):
             tables[name] = None
     return tables
 
@@ -125,6 +162,8 @@ def _stop(home: Home, names: Sequence[str], tables: dict[str, Any], in_haste: bo
             return {first: [Stopped("bench", False, f"it is on another computer. {error}")]}
     if first not in tables and first in _WITHOUT_DEVICES:
         devices = ("pump", "heater", "stirrer")
+        if first == EXTERNAL:
+            return {first: [Stopped("robot", False, _WITHOUT_DEVICES[first])]}
         return {first: [Stopped(device, True, _WITHOUT_DEVICES[first]) for device in devices]}
     benches = [salvage_bench(name, tables.get(name)) for name in names]
     # Only with every lock in hand is it sure that no command is on its way to a device.
@@ -142,7 +181,7 @@ def _stop(home: Home, names: Sequence[str], tables: dict[str, Any], in_haste: bo
 
 def _tell(home: Home, bench: Salvaged, in_use: bool) -> list[Stopped]:
     def judged(stop: Stopped) -> Stopped:
-        role = role_of(stop)
+        role = _role_of(stop)
         if why := bench.lost.get(role):
             return Stopped(stop.device, False, f"it was not told from here, since {why}")
         if in_use and stop.confirmed and not bench.config.by_person(role):

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from solscreen.bench.config import SIMULATOR, Config, load_config
+from solscreen.bench.config import Config, load_config
 from solscreen.bench.configured import configured_bench
 from solscreen.bench.devices import Pump, supply_of
 from solscreen.bench.drivers.supply import SUPPLIES
 from solscreen.bench.server_settings import is_remote
 from solscreen.compounds import same_compound
 from solscreen.home import Home
+from solscreen.runs.rigs.rig import Kind, Rig
 from solscreen.runs.rigs.sharing import sharing_with
 from solscreen.titration.goals import deciding_volumes_ml
 from solscreen.titration.protocol import TitrationSettings
@@ -43,7 +44,9 @@ def shortages(home: Home, rows: Iterable[tuple[Run, Sequence[str]]]) -> Iterator
 
 
 def _is_filled_by_hand_here(home: Home, bench: str) -> bool:
-    refills_itself = bench == SIMULATOR or Locks(home.locks).is_held(f"emulator-{bench}")
+    refills_itself = Rig(home, bench).kind is Kind.VIRTUAL or Locks(home.locks).is_held(
+        f"emulator-{bench}"
+    )
     return not (refills_itself or is_remote(home, bench))
 
 

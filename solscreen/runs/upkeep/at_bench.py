@@ -15,7 +15,7 @@ from solscreen.bench.drivers.person import Person
 from solscreen.bench.server_settings import is_remote
 from solscreen.errors import BadInput
 from solscreen.home import Home
-from solscreen.runs.halt import EmergencyStop
+from solscreen.runs.rigs.emergency_stop import EmergencyStop
 from solscreen.runs.rigs.sharing import note_vial_moved, sole_use
 from solscreen_db.locks import Locks
 

@@ -1,7 +1,6 @@
 """`bench check`: what the camera sees, and whether the model tells a blank from solid there."""
 
 import io
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,12 @@ from solscreen.bench.bench import Bench
 from solscreen.bench.config import BenchConfig
 from solscreen.bench.devices import DeviceError
 from solscreen.files import write_atomically
-from solscreen.runs.execution.frame_judge import FrameJudge, Reference, reference_fault
+from solscreen.runs.execution.frame_judge import (
+    FrameJudge,
+    Reference,
+    are_distinct,
+    reference_fault,
+)
 from solscreen.runs.execution.references import BenchReferences
 from solscreen.runs.rigs.proof import Kind, Proof, needs_proof, read_proof, write_proof
 from solscreen.runs.rigs.sharing import note_vial_moved
@@ -29,8 +33,6 @@ from solscreen_db.store import Store
 
 LOOKS = 3
 _STIR_S = 5
-_LEAST_GAP = 0.5
-"""In log odds of dissolved: more than two photographs of one vial differ by."""
 _PICTURE_PX = 1600
 _RIGHT: dict[Kind, State] = {"blank": State.DISSOLVED, "solid": State.UNDISSOLVED}
 
@@ -155,10 +157,8 @@ class CameraCheck:
             return None
         ours = first.verdict.p_dissolved
         theirs = backend.judge_against(others[0].picture.pixels, References()).p_dissolved
-        if ours is None or theirs is None:
-            return None
         blank, solid = (ours, theirs) if kind == "blank" else (theirs, ours)
-        if _log_odds(blank) - _log_odds(solid) >= _LEAST_GAP:
+        if are_distinct(blank, solid):
             return None
         return (
             "The blank looks no clearer than the vial with solid. Were they swapped? If not, the "
@@ -214,7 +214,3 @@ class CameraCheck:
         if "several" in text:
             text += f" Pick one with `region = [x0, y0, x1, y1]` in [benches.{self.config.name}]."
         return Finding(subject, False, text + (f" See {self.picture}" if self.picture else ""))
-
-
-def _log_odds(chance: float) -> float:
-    return math.log((chance + 1e-9) / (1 - chance + 1e-9))

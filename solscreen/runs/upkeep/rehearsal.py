@@ -15,12 +15,12 @@ from solscreen.bench.simulator import samples
 from solscreen.bench.simulator.vial import REFERENCE_C, Vial
 from solscreen.compounds import identify_solvent
 from solscreen.errors import BadInput, SolscreenError
-from solscreen.runs.halt import EmergencyStop
+from solscreen.runs.rigs.emergency_stop import EmergencyStop
 from solscreen.titration.status import FINAL
 from solscreen.titration.vials import USUAL, VialName
 from solscreen.vision.registry import find_backend
+from solscreen_db.bench_use import last_started
 from solscreen_db.journal import Journal
-from solscreen_db.runs import last_started
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
 
@@ -125,5 +125,4 @@ class Rehearsal:
         return Vial(sample, self._seed, size=size or USUAL, evaporation_ml_h=self._evaporation_ml_h)
 
     def _latest_run(self) -> Run | None:
-        with self._store.session() as session:
-            return session.scalar(last_started(self._name))
+        return last_started(self._store, (self._name, None))

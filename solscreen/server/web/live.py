@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
 
-from solscreen.bench.config import PHONE, REPLAY, SIMULATOR
 from solscreen.campaigns.records import vials_wanted
+from solscreen.runs.rigs.rig import Kind, Rig
 from solscreen.server import benches
 from solscreen.server.state import AppState, TheApp
 from solscreen.server.web.responses import page, see_other
@@ -39,11 +39,11 @@ def live(hub: TheApp) -> Response:
     ]
     begun.sort(key=lambda run: run.created_at, reverse=True)
     views = [_view(hub, name, begun) for name in hub.benches]
-    built_in = (SIMULATOR, REPLAY, PHONE if hub.has_built_in_phone else None)
+    own = [name for name in hub.benches if Rig(hub.store.home, name).kind is Kind.DEVICES]
     return page(
         "live.html",
         section="Live",
-        benches=[view for view in views if view.is_in_use or view.state.name not in built_in],
+        benches=[view for view in views if view.is_in_use or view.state.name in own],
         vials=vials_wanted(hub.store),
         recent=list(list_runs(hub.store, limit=5, status=Status.COMPLETED)),
     )

@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
-from solscreen.bench.config import PHONE
 from solscreen.bench.devices import Background
 from solscreen.bench.drivers.phone import PHOTOGRAPH, STIRRING
-from solscreen.runs import queueing
+from solscreen.runs import queue
 from solscreen.runs.operator_ui import GETTING_READY
-from solscreen.runs.rigs import holding
+from solscreen.runs.rigs.rig import Rig
 from solscreen.server.state import AppState
 from solscreen.titration.forecast import time_left_s
 from solscreen.titration.protocol import TitrationSettings
@@ -83,7 +82,7 @@ def screen_of(hub: AppState, run_id: str) -> Screen:
         return Screen("terminal", run, frame)
     screen = Screen("busy", run, frame, background=_background(hub, run))
     if run.status == Status.INTERRUPTED and not run.will_resume:
-        return Screen("paused", run, frame, holding.is_held(store, run.bench))
+        return Screen("paused", run, frame, Rig(store.home, run.bench).is_stopped(store))
     if run.question:
         return replace(screen, kind=_asking(hub, run), dose_ml=guidance.open_dose_ml(store, run.id))
     if run.status == Status.QUEUED or run.will_resume:
@@ -132,13 +131,7 @@ def _wants_blank(hub: AppState, run: RunRecord) -> bool:
 
 def _delay(hub: AppState, run: RunRecord) -> str:
     job = jobs.of(hub.store, run.id)
-    if job and (obstacle := queueing.obstacle(hub.store, job)):
-        return obstacle
-    if run.bench == PHONE and hub.has_built_in_phone:
-        others = [job.run for job in jobs.open_on(hub.store, PHONE) if job.in_flight]
-        if sum(other.id != run.id for other in others) >= hub.settings.phone_runs:
-            return "Waiting for another phone's run to end"
-    return GETTING_READY
+    return (job and queue.obstacle(hub.store, job)) or GETTING_READY
 
 
 def _background(hub: AppState, run: RunRecord) -> str | None:

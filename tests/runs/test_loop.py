@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sqlalchemy import text
 
 from solscreen.bench.devices import DeviceError
-from solscreen.runs import control
+from solscreen.runs import service
 from solscreen.runs.execution.execute import RunContext, execute
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.request import TitrationRequest
@@ -152,7 +152,7 @@ def test_with_no_operator_an_unsure_run_ends_with_the_bounds_so_far(titration):
 
 def test_cancel_stops_a_live_run_before_its_next_dose(titration, store):
     titration.rig.at = lambda point: (
-        point == "capture" and control.cancel(store, titration.id, wait_s=0)
+        point == "capture" and service.cancel(store, titration.id, wait_s=0)
     )
     assert (titration.go().status, len(titration.rig.deliveries)) == ("cancelled", 1)
     assert (titration.go().status, len(titration.rig.deliveries)) == ("cancelled", 1)

@@ -1,0 +1,52 @@
+"""The process that carries out all of one computer's queued runs, on one loaded model.
+
+Its arguments are the work pool and the benches. It prints a line once it is at work, and stops
+when its input closes.
+"""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+
+from solscreen.home import Home
+from solscreen.loading import loading
+from solscreen.runs.halt import Shutdown
+from solscreen_db.store import Store
+from solscreen_flows.prefect_setup import configure_prefect, sending_last_events
+
+_LAST_CHANCE_S = 90
+
+
+def main() -> None:
+    pool, *benches = sys.argv[1:]
+    to_parent = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A driver may print.
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.getLogger("solscreen_flows").addHandler(handler)
+    shutdown = Shutdown()
+    signal.signal(signal.SIGTERM, lambda *_: shutdown.set())  # A service manager tells us all.
+    threading.Thread(target=_stop_with_parent, args=(shutdown,), daemon=True).start()
+    configure_prefect(home := Home())
+    with loading():
+        from solscreen_flows.worker import work
+    store = Store(home)
+    with sending_last_events():
+        asyncio.run(work(store, pool, benches, shutdown, lambda: print(file=to_parent, flush=True)))
+    store.close()
+    os._exit(0)
+
+
+def _stop_with_parent(shutdown: Shutdown) -> None:
+    os.read(sys.stdin.fileno(), 1)
+    shutdown.set()
+    time.sleep(_LAST_CHANCE_S)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+"""A stored run's method."""
+
+from collections.abc import Sequence
+
+from solscreen.titration.history import History, Step
+from solscreen.titration.method import Method, Titration
+from solscreen.titration.protocol import TitrationSettings
+from solscreen.titration.result import Result
+from solscreen.titration.status import TemperatureBasis
+from solscreen_db.tables import Run
+
+
+def settings_of(run: Run) -> TitrationSettings:
+    return TitrationSettings.model_validate(run.protocol)
+
+
+def method_of(run: Run) -> Method:
+    return Titration(
+        settings_of(run),
+        run.mass_mg,
+        run.solute,
+        run.solvent,
+        set_c=run.temperature_c if run.heated else None,
+        reads_sample_c=run.temperature_basis == TemperatureBasis.MEASURED,
+    )
+
+
+def result_of(run: Run, steps: Sequence[Step]) -> Result | None:
+    return method_of(run).result(History(list(steps)))

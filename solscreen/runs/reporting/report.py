@@ -1,0 +1,86 @@
+"""What a caller says that it did, checked against what it was asked to do."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from solscreen.errors import BadInput
+from solscreen.titration.protocol import LONGEST_S
+from solscreen.titration.questions import SKIP, Question, Topic
+from solscreen.titration.verdict import REGION_RULE, Box, is_region
+from solscreen.vision.images import suffix_of
+from solscreen_db.tables import Action
+
+_NEEDED = {
+    "dose": "ml",
+    "stir": "seconds",
+    "set_temperature": "celsius",
+    "photograph": "image",
+    "ask": "answer",
+}
+_WITH_PHOTOGRAPH = ("region", "celsius")
+_RANGES = {"ml": (0, 1000), "seconds": (0, 7 * LONGEST_S), "celsius": (-150, 350)}
+
+
+class BadReport(BadInput):
+    def __init__(self, field: str, fault: str) -> None:
+        super().__init__(f"{field}: {fault}")
+        self.field = field
+
+
+@dataclass(frozen=True)
+class Report:
+    ml: float | None = None
+    seconds: float | None = None
+    celsius: float | None = None
+    answer: str | None = None
+    image: Sequence[bytes] | None = None
+    region: Box | None = None
+    """Where the vial is, if the photograph shows several."""
+
+    def on(self, action: Action) -> dict[str, Any]:
+        """In the form that is stored. Two reports that say the same have the same."""
+        given = {f.name: v for f in fields(self) if (v := getattr(self, f.name)) is not None}
+        if action.asked.get("of") in ("blank", "solid") and "answer" in given:
+            if given != {"answer": SKIP}:
+                raise BadReport("answer", f"in place of an image, it can only be {SKIP}.")
+            return given
+        needed = _NEEDED[action.kind]
+        allowed = (needed, *(_WITH_PHOTOGRAPH if action.kind == "photograph" else ()))
+        which = f"action {action.number}, which is `{action.kind}`"
+        if stray := [name for name in given if name not in allowed]:
+            raise BadReport(stray[0], f"does not belong to {which}. Report its {needed}.")
+        if needed not in given:
+            raise BadReport(needed, f"is missing for {which}.")
+        for name, (least, most) in _RANGES.items():
+            if name in given and not least <= given[name] <= most:
+                raise BadReport(name, f"{given[name]:g} is not between {least} and {most:g}.")
+        if self.region is not None:
+            if not is_region(self.region):
+                raise BadReport("region", f"is {REGION_RULE}.")
+            given["region"] = list(self.region)
+        if self.answer is not None:
+            given["answer"] = _read_answer(action, self.answer)
+        if self.image is not None:
+            given["image"] = _read_images(action, self.image)
+        return given
+
+
+def _read_answer(action: Action, typed: str) -> str:
+    asked = action.asked
+    question = Question(
+        Topic(asked["topic"]), "", tuple(asked["choices"]), asked["unit"], asked["most"]
+    )
+    try:
+        return question.read(typed)
+    except BadInput as error:
+        raise BadReport("answer", str(error)) from None
+
+
+def _read_images(action: Action, images: Sequence[bytes]) -> list[str]:
+    if len(images) != (frames := action.asked["frames"]):
+        raise BadReport("image", f"action {action.number} asks for {frames}, not {len(images)}.")
+    if not all(map(suffix_of, images)):
+        raise BadReport("image", "is not an image file.")
+    return [hashlib.sha256(image).hexdigest() for image in images]

@@ -1,0 +1,92 @@
+"""A way of measuring: what to do next, and what has been found. Both follow from the history."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from solscreen.titration.actions import Action, Dose, Finish, Look, Photograph, SetTemperature, Stir
+from solscreen.titration.checks import trusted_steps, wants_burst
+from solscreen.titration.compound import Compound
+from solscreen.titration.decide import next_action
+from solscreen.titration.evaporation import end_point
+from solscreen.titration.evidence import state_of, step_outcome
+from solscreen.titration.forecast import time_left_s
+from solscreen.titration.history import History, Step
+from solscreen.titration.protocol import TitrationSettings
+from solscreen.titration.questions import Question, Topic
+from solscreen.titration.result import EndPoint, Result, bracket, why_no_high_bound
+from solscreen.titration.verdict import State
+
+_ENOUGH_STIRRING = 0.9
+"""Of what was asked for. Somebody else's timer need not be exact."""
+
+
+def concerns_sample(action: Action) -> bool:
+    """If so, the vial must be at its temperature, and must not have stood for long."""
+    if isinstance(action, Question):
+        return action.topic is Topic.END_POINT
+    return not isinstance(action, Finish)
+
+
+class Method(Protocol):
+    def next_action(self, history: History) -> Action: ...
+
+    def result(self, history: History) -> Result | None: ...
+
+    def shortfall(self, history: History) -> str | None:
+        """In words, why the result says less than it might have."""
+
+    def step_state(self, history: History) -> State | None:
+        """What the last step showed. None while it is unfinished."""
+
+    def time_left_s(self, history: History) -> float | None: ...
+
+
+@dataclass(frozen=True)
+class Titration:
+    """Add solvent at one temperature, until the solid has gone."""
+
+    settings: TitrationSettings
+    mass_mg: float
+    solute: Compound
+    solvent: Compound
+    set_c: float | None = None
+    """None to leave the vial at the room's temperature."""
+    reads_sample_c: bool = False
+    """If not, any readings are of the plate."""
+
+    def next_action(self, history: History) -> Action:
+        settings = self.settings
+        wanted = next_action(settings, self.mass_mg, history)
+        if isinstance(wanted, Finish | Question) and not concerns_sample(wanted):
+            return wanted
+        if self.set_c is not None and history.set_c != self.set_c:
+            return SetTemperature(self.set_c)
+        if history.was_cold:
+            return Stir(settings.near_end_wait_s, settings.settle_s)
+        if isinstance(wanted, Dose):
+            return replace(wanted, liquid=self.solvent.name)
+        if not isinstance(wanted, Look):
+            return wanted
+        if history.unseen_stir_s < _ENOUGH_STIRRING * wanted.stir_s:
+            left_s = wanted.stir_s - history.unseen_stir_s
+            return Stir(left_s, settings.settle_s, wants_burst(history.steps[-1]))
+        return Photograph(view=wanted.view)
+
+    def result(self, history: History) -> Result | None:
+        end = self._end_point(history.steps)
+        found = bracket(self.settings, end, self.mass_mg, self.solute, self.solvent)
+        return replace(found, measured_c=None) if found and not self.reads_sample_c else found
+
+    def shortfall(self, history: History) -> str | None:
+        return why_no_high_bound(self._end_point(history.steps), history.steps)
+
+    def step_state(self, history: History) -> State | None:
+        return state_of(step_outcome(self.settings, history.steps)) if history.steps else None
+
+    def time_left_s(self, history: History) -> float | None:
+        return time_left_s(self.settings, self.mass_mg, history.steps)
+
+    def _end_point(self, steps: Sequence[Step]) -> EndPoint:
+        trusted = trusted_steps(self.settings, self.mass_mg, steps)
+        return end_point(self.settings, self.mass_mg, trusted)
