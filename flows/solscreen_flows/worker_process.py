@@ -18,7 +18,8 @@ from solscreen.runs.halt import Shutdown
 from solscreen_db.store import Store
 from solscreen_flows.prefect_setup import configure_prefect, sending_last_events
 
-_LAST_CHANCE_S = 90
+_TO_MAKE_SAFE_S = 60
+_TO_TELL_PREFECT_S = 5
 
 
 def main() -> None:
@@ -44,7 +45,10 @@ def main() -> None:
 def _stop_with_parent(shutdown: Shutdown) -> None:
     os.read(sys.stdin.fileno(), 1)
     shutdown.set()
-    time.sleep(_LAST_CHANCE_S)
+    deadline = time.monotonic() + _TO_MAKE_SAFE_S
+    while shutdown.at_work and time.monotonic() < deadline:
+        time.sleep(0.1)
+    time.sleep(_TO_TELL_PREFECT_S)  # It may have gone too, and would be tried for a minute.
     os._exit(1)
 
 

@@ -32,6 +32,8 @@ class Shutdown(threading.Event):
     def __init__(self, why: str = "Its worker stopped.") -> None:
         super().__init__()
         self.why = why
+        self.at_work: set[str] = set()
+        """Runs that may have a device on. The process must not end before they do."""
 
 
 class StopCheck:

@@ -57,7 +57,11 @@ def execute(store: Store, run_id: str, context: RunContext) -> None:
         rig = Rig(store.home, run.bench)
         stop_check = StopCheck(store, rig, run.id, context.shutdown)
         with station_for(rig, store.locks, run, stop_check) as station:
-            _try(store, run, station, context)
+            context.shutdown.at_work.add(run.id)
+            try:
+                _try(store, run, station, context)
+            finally:
+                context.shutdown.at_work.discard(run.id)
 
 
 def _try(store: Store, run: Run, station: Station, context: RunContext) -> None:
