@@ -1,6 +1,7 @@
 """Browsers that are paired with the server, and what passes between them and a run."""
 
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
@@ -47,3 +48,18 @@ class Activity(Base):
     text: Mapped[str]
     seconds: Mapped[float | None]
     began_at: Mapped[datetime]
+
+
+class RowEntry(Base):
+    """One thing that a chemist was shown or did, for a whole row of vials."""
+
+    __tablename__ = "row_entries"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id"), primary_key=True)
+    """The row's first."""
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    kind: Mapped[str]
+    actions: Mapped[dict[str, Any]]
+    """For each run that it concerns, the number of the action."""
+    facts: Mapped[dict[str, Any]]
+    made_at: Mapped[datetime] = mapped_column(default=now)

@@ -25,6 +25,7 @@ def upgrade() -> None:
     )
     _add_vials()
     _add_actions()
+    _add_row_entries()
     _gather_images()
 
 
@@ -71,6 +72,20 @@ def _add_actions() -> None:
         sa.Column("sequence", sa.Integer(), nullable=False),
         _of_run("actions"),
         sa.PrimaryKeyConstraint("run_id", "number", name=op.f("pk_actions")),
+    )
+
+
+def _add_row_entries() -> None:
+    op.create_table(
+        "row_entries",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("actions", sa.JSON(), nullable=False),
+        sa.Column("facts", sa.JSON(), nullable=False),
+        sa.Column("made_at", sa.DateTime(), nullable=False),
+        _of_run("row_entries"),
+        sa.PrimaryKeyConstraint("run_id", "number", name=op.f("pk_row_entries")),
     )
 
 
