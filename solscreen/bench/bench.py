@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import cast, get_args
 
+from solscreen.bench.abilities import ChecksLine, ChecksSupply, Lifts
 from solscreen.bench.clock import Clock
 from solscreen.bench.devices import (
     Arm,
@@ -73,6 +74,18 @@ class Bench:
     @property
     def _has_gantry(self) -> bool:
         return self.needle is not None and self.needle is not cast(object, self.pump)
+
+    def check_supply(self, solvent: str, ml: float, station: int | None) -> None:
+        """Raises DeviceError unless the pump could dose so much there. Moves nothing."""
+        if isinstance(self.pump, ChecksSupply):
+            self.pump.check_supply(solvent, ml)
+        if isinstance(self.pump, ChecksLine):
+            self.pump.check_line(solvent, station)
+
+    def lift_needle(self) -> None:
+        """So that the vial can be seen, and taken out."""
+        if isinstance(self.needle, Lifts):
+            self.needle.lift()
 
     def photograph(self, *, on_backgrounds: bool = False) -> list[bytes]:
         """One photograph, or one on the white background and one on the checked."""

@@ -1,22 +1,27 @@
 """`solscreen.toml`: a lab's benches and protocols."""
 
 import re
+import sys
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib import import_module, invalidate_caches
 from importlib.metadata import EntryPoints, entry_points
+from itertools import combinations
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, Field, NonNegativeInt, model_validator
 
+from solscreen.bench.abilities import HasPlaces
 from solscreen.bench.drivers.phone import Phone, Tablet
 from solscreen.chemistry.own import OwnCompounds, read_own_compounds
-from solscreen.errors import BadInput
+from solscreen.errors import BadInput, FieldName
 from solscreen.files import read_text
 from solscreen.titration.compound import metered_c
 from solscreen.titration.protocol import Frozen, TitrationSettings
 from solscreen.titration.verdict import REGION_RULE, is_region
-from solscreen.titration.vials import VialName, laid_over
+from solscreen.titration.vials import MOST_STATIONS, VialName, laid_over
 from solscreen.validation import validated
 
 SIMULATOR = "simulator"
@@ -25,7 +30,6 @@ SIMULATED_STATIONS = 24
 REPLAY = "replay"
 EXTERNAL = "external"
 PHONE_ROW = "phone-row"
-MOST_STATIONS = 96
 DRIVERS = "solscreen.drivers"
 PERSON = "person"
 PHONE = "phone"
@@ -79,6 +83,8 @@ class BenchSettings(Frozen):
     """The solvent's temperature where it is metered, if not the room's."""
     emulated: bool = False
     clock_speed: float = Field(default=1.0, ge=1, le=10_000)
+    real_pump: bool = False
+    """On an emulated bench, a pump that keeps real time."""
 
     @property
     def metered_c(self) -> float:
@@ -94,9 +100,14 @@ class BenchSettings(Frozen):
             raise ValueError(f"each of stations is {REGION_RULE}")
         if self.stations and (self.region or self.arm or self.display):
             raise ValueError("a bench with stations has no region, arm or display")
-        if self.needle and not self.stations:
-            raise ValueError("a needle needs stations to go to")
+        for (n, one), (m, other) in combinations(enumerate(self.stations, 1), 2):
+            if _holds_middle(one, other) or _holds_middle(other, one):
+                raise ValueError(f"stations {n} and {m} show the same vial")
         return self
+
+
+def _holds_middle(region: _Region, of: _Region) -> bool:
+    return all(region[axis] < (of[axis] + of[axis + 2]) / 2 < region[axis + 2] for axis in (0, 1))
 
 
 class _PhoneSettings(Frozen):
@@ -147,6 +158,24 @@ class BenchConfig:
         return self.settings.closed_vials
 
     @property
+    def places(self) -> Sequence[object] | None:
+        """Where the needle or the valve has its stations. None if its driver does not say."""
+        settings = self.devices.get("needle", self.devices["pump"]).settings
+        return settings.places if isinstance(settings, HasPlaces) else None
+
+    @property
+    def rack_fault(self) -> str | None:
+        """No fault of the file, which must load for `bench find-stations` to mend it."""
+        seen, places = len(self.settings.stations), self.places
+        if len(places) == seen if places is not None else seen or "needle" not in self.devices:
+            return None
+        return (
+            f"The bench {self.name} has {seen or 'no'} stations in its picture, but its "
+            f"{'needle' if 'needle' in self.devices else 'pump'} reaches {len(places or ()) or 'some'}. "
+            f"Run `solscreen bench find-stations --bench {self.name}`."
+        )
+
+    @property
     def needs_terminal(self) -> bool:
         return self.uses(PERSON, "pump", "hotplate", "camera", "arm", "display")
 
@@ -186,7 +215,11 @@ class Config:
         if not self.benches:
             raise BadInput(f"{self.path} describes no bench. `solscreen bench init` writes one.")
         fault = f"has no bench {name!r}" if name else "has several benches and no default_bench"
-        raise BadInput(f"{self.path} {fault}. Choose with --bench: {', '.join(self.benches)}.")
+        raise BadInput(
+            f"{self.path} {fault}. Choose with ",
+            FieldName("bench"),
+            f": {', '.join(self.benches)}.",
+        )
 
     def protocol(self, name: str | None, vial: VialName | None = None) -> Table:
         """The keys of `protocols.default`, with those of the named protocol over them.
@@ -279,7 +312,9 @@ def _bench(path: Path, name: str, table: Table, known: EntryPoints) -> BenchConf
         )
     settings = validated(BenchSettings, table, f"benches.{name}.{{}}".format)
     devices = {
-        role: read_device(f"benches.{name}.{role}", role, getattr(settings, role), known)
+        role: read_device(
+            f"benches.{name}.{role}", role, getattr(settings, role), known, path.parent
+        )
         for role in _ROLE_METHODS
         if getattr(settings, role) is not None
     }
@@ -293,9 +328,17 @@ def _bench(path: Path, name: str, table: Table, known: EntryPoints) -> BenchConf
         raise BadInput(f"benches.{name}: its pump, hotplate or camera must be a {PHONE} as well.")
     if settings.stations and not bench.unattended:
         raise BadInput(f"benches.{name}: a rack needs a pump, a hotplate and a camera of its own.")
-    reaches = "needle" in devices or hasattr(devices["pump"].driver_class, "move_to_station")
-    if settings.stations and not reaches:
-        raise BadInput(f"benches.{name}: this pump needs a needle to reach the stations.")
+    pump = devices["pump"]
+    if isinstance(pump.settings, HasPlaces):
+        has_valve = bool(pump.settings.places)
+    else:
+        has_valve = "needle" not in devices and _can_serve(pump.driver_class, "needle")
+    if has_valve and "needle" in devices:
+        raise BadInput(f"benches.{name}: a pump with a line to each station has no needle to move.")
+    if settings.stations and not (has_valve or "needle" in devices):
+        raise BadInput(
+            f"benches.{name}: this pump needs a needle, or ports, to reach the stations."
+        )
     return bench
 
 
@@ -316,20 +359,55 @@ def _bench_config(
     )
 
 
-def read_device(key: str, role: str, table: Table, known: EntryPoints) -> DeviceConfig:
+def read_device(
+    key: str, role: str, table: Table, known: EntryPoints, folder: Path | None = None
+) -> DeviceConfig:
+    """`folder` is that of the configuration, where a lab may keep drivers of its own."""
     settings = dict(table)
-    driver = str(settings.pop("driver", "")).strip().lower()
+    driver = str(settings.pop("driver", "")).strip()
+    if own := re.fullmatch(r"(\w+(?:\.\w+)*?)(?:\.py)?\s*:\s*([^\W\d]\w*)", driver):
+        driver_class = _own_driver(key, own[1], own[2], folder)
+    else:
+        driver_class = _installed_driver(key, driver := driver.lower(), known)
+    if not _can_serve(driver_class, role):
+        lack = f"It has no method {_ROLE_METHODS[role]}." if own else ""
+        raise BadInput(f"{key}.driver: {driver} cannot serve as the {role}. {lack}".strip())
+    model = getattr(driver_class, "Settings", None)
+    if not (isinstance(model, type) and issubclass(model, BaseModel)):
+        raise BadInput(f"{key}.driver: {driver} needs a pydantic model of its keys, as Settings.")
+    return DeviceConfig(driver, driver_class, validated(model, settings, f"{key}.{{}}".format))
+
+
+def _can_serve(driver_class: type, role: str) -> bool:
+    return hasattr(driver_class, _ROLE_METHODS[role])
+
+
+def _installed_driver(key: str, driver: str, known: EntryPoints) -> Any:
     if driver not in known.names:
         # Only a plain word is echoed: this may be a camera's URL, put under the wrong key.
         word = f"driver {driver!r}" if re.fullmatch(r"[\w -]+", driver) else "such driver"
         fault = f"there is no {word}" if driver else "is missing"
-        raise BadInput(f"{key}.driver: {fault}. Choose from: {', '.join(sorted(known.names))}.")
+        raise BadInput(
+            f"{key}.driver: {fault}. Choose from: {', '.join(sorted(known.names))}. "
+            "Name your own as module:Class."
+        )
     try:
-        driver_class = known[driver].load()
+        return known[driver].load()
     except ImportError as error:
         raise BadInput(f"{key}.driver: {driver} cannot be loaded ({error}).") from error
-    if not hasattr(driver_class, _ROLE_METHODS[role]):
-        raise BadInput(f"{key}.driver: {driver} cannot serve as the {role}.")
-    return DeviceConfig(
-        driver, driver_class, validated(driver_class.Settings, settings, f"{key}.{{}}".format)
-    )
+
+
+def _own_driver(key: str, module: str, name: str, folder: Path | None) -> Any:
+    if folder and str(folder) not in sys.path:
+        sys.path.append(str(folder))  # Last, so that no file there can hide a library.
+    try:
+        invalidate_caches()
+        found = import_module(module)
+    except (Exception, SystemExit) as error:  # It is the lab's own code, and may do anything.
+        if isinstance(error, ModuleNotFoundError) and error.name == module:
+            raise BadInput(f"{key}.driver: there is no {module}.py in {folder}.") from error
+        fault = f"{type(error).__name__}: {error}"
+        raise BadInput(f"{key}.driver: {module} cannot be loaded ({fault}).") from error
+    if not isinstance(driver_class := vars(found).get(name), type):
+        raise BadInput(f"{key}.driver: {found.__file__ or module} has no class {name}.")
+    return driver_class

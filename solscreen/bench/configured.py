@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from solscreen.bench.abilities import Heats
 from solscreen.bench.bench import Bench
 from solscreen.bench.clock import RealClock
 from solscreen.bench.config import BenchConfig
@@ -18,21 +19,23 @@ def configured_bench(
 ) -> Bench:
     """`check` is called during every wait, and raises to stop the bench."""
     clock = RealClock(config.settings.clock_speed, check)
+    clocks = {"pump": RealClock(1, check)} if config.settings.real_pump else {}
     devices: dict[str, Any] = {
-        role: device.driver_class(device.settings, Context(role, clock, state_dir, operator))
+        role: device.driver_class(
+            device.settings, Context(role, clocks.get(role, clock), state_dir, operator)
+        )
         for role, device in config.devices.items()
     }
-    hotplate = devices["hotplate"]
     return Bench(
         clock,
         pump=devices["pump"],
-        stirrer=hotplate,
+        stirrer=devices["hotplate"],
         camera=devices["camera"],
-        heater=hotplate if hasattr(hotplate, "heat_to") else None,
+        heater=devices["hotplate"] if isinstance(devices["hotplate"], Heats) else None,
         arm=devices.get("arm"),
         balance=devices.get("balance"),
         display=devices.get("display"),
         region=config.settings.region,
-        needle=devices.get("needle", devices["pump"]) if config.settings.stations else None,
+        needle=devices.get("needle", devices["pump"] if config.settings.stations else None),
         stations=dict(enumerate(config.settings.stations, 1)),
     )

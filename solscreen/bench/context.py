@@ -38,5 +38,9 @@ class Context:
         """For messages. It names the bench, since the default one may be another."""
         return f"solscreen bench {name} --bench {self.state_dir.name}"
 
+    def route(self, name: str) -> str:
+        """The same over HTTP."""
+        return f"POST /v1/benches/{self.state_dir.name}/{name}"
+
     def same_solvent(self, a: str, b: str) -> bool:
         return same_compound(a, b)

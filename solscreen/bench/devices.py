@@ -1,11 +1,12 @@
 """What a titration asks of each kind of device. A driver needs no base class.
 
-A driver's constructor touches no hardware; it connects on first use.
+A driver's constructor touches no hardware; it connects on first use. What only some drivers can do
+is in abilities.py.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol, cast
+from typing import Literal, Protocol
 
 from solscreen.errors import SolscreenError
 
@@ -71,24 +72,6 @@ class Pump(Device, Protocol):
 
     def stop(self) -> None:
         """Halt at once, leaving what `delivered` needs. Never sleeps on the clock."""
-
-
-class Supply(Protocol):
-    """A syringe or a bottle that is filled by hand."""
-
-    @property
-    def left_ml(self) -> float | None:
-        """What it holds at least, or None if nobody has said."""
-
-    def refilled(self, ml: float | None = None) -> None:
-        """Note what it holds now. A syringe is full by default."""
-
-
-def supply_of(pump: Pump, solvent: str) -> Supply | None:
-    """A pump with one syringe is its own supply. None for one that keeps no count."""
-    if hasattr(pump, "bottle"):
-        return cast(Supply, pump.bottle(solvent))
-    return cast(Supply, pump) if hasattr(pump, "refilled") else None
 
 
 class Needle(Protocol):

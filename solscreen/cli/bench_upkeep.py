@@ -88,7 +88,7 @@ def refill(
     as_json: AsJson = False,
 ) -> None:
     """Say what a bottle holds, or that you have filled the syringe and its line. Nothing moves."""
-    from solscreen.bench.devices import supply_of
+    from solscreen.bench.abilities import supply_of
 
     with _visit(bench) as visit:
         name, pump = visit.config.name, visit.bench.pump

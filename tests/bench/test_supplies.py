@@ -5,7 +5,8 @@ import random
 import pytest
 import tomlkit
 
-from solscreen.bench.devices import DeviceError, supply_of
+from solscreen.bench.abilities import supply_of
+from solscreen.bench.devices import DeviceError
 from solscreen.bench.drivers.cavro import Cavro
 from solscreen.errors import BadInput
 from solscreen.runs.execution.preflight import check_ready

@@ -14,13 +14,21 @@ from serial.urlhandler import protocol_socket
 from solscreen.bench.clock import VirtualClock
 from solscreen.bench.context import Context
 from solscreen.bench.drivers.cavro import Cavro
+from solscreen.bench.drivers.grbl import GrblNeedle
 from solscreen.bench.drivers.ika import IkaPlate
 from solscreen.bench.drivers.mtsics import MtSicsBalance
 from solscreen.bench.drivers.ne1000 import NE1000
 from solscreen.bench.emulators.bench import EmulatedBench
 from solscreen.bench.simulator.vial import Sample, Vial
+from tests.support.gauge import GaugedVial
 
-DRIVERS = {"ne1000": NE1000, "cavro": Cavro, "ika": IkaPlate, "mtsics": MtSicsBalance}
+DRIVERS = {
+    "ne1000": NE1000,
+    "cavro": Cavro,
+    "ika": IkaPlate,
+    "mtsics": MtSicsBalance,
+    "grbl": GrblNeedle,
+}
 TIMEOUT_S = 0.05
 LATE_S = 1.5 * TIMEOUT_S
 
@@ -54,11 +62,13 @@ class Named(Context):
 
 
 class Rig:
-    def __init__(self, folder, pump="ne1000", clock=None, seed=0):
+    def __init__(self, folder, pump="ne1000", clock=None, seed=0, **rack):
         self.folder = folder
         self.clock = clock or ScriptedClock()
-        vial = Vial(Sample(mass_mg=50, solubility_mg_ml=5))
-        self.bench = EmulatedBench(vial, self.clock, pump, other_solvents=["water"], seed=seed)
+        vial = (GaugedVial if rack else Vial)(Sample(mass_mg=50, solubility_mg_ml=5))
+        self.bench = EmulatedBench(
+            vial, self.clock, pump, other_solvents=["water"], seed=seed, **rack
+        )
         self._drivers = []
 
     def settings(self, role, **changes):

@@ -28,7 +28,7 @@ class _State(PumpState):
     primed_from: str | None = None
     """The filling of a bottle. After a refill, its tube may hold air."""
     in_lines: dict[int, str] = Field(default_factory=dict)
-    """What the line to the vial holds, by valve port."""
+    """What each line to a vial holds, by valve port."""
     dosing_port: int = 0
 
 
@@ -47,6 +47,7 @@ class Cavro:
         self._reserve = self._full // 100
         self._ml_per_step = settings.syringe_ml * settings.volume_factor / self._full
         self._solvent: str | None = None
+        self._station: int | None = None
         self._initialised = False
 
     @property
@@ -75,12 +76,31 @@ class Cavro:
     def check_supply(self, solvent: str, ml: float) -> None:
         """The syringe is always drawn full, so up to one stroke more than `ml` is taken."""
         self._require(solvent, ml, strokes=1)
-        self._check_line(self._known(solvent))
+
+    def check_line(self, solvent: str, station: int | None) -> None:
+        solvent = self._known(solvent)
+        held = self._memory.read().in_lines.get(self._outlet(solvent, station))
+        if held is not None and self._context.same_solvent(held, solvent):
+            return
+        station = station if self._settings.station_ports else None
+        # That line ends at the vial, so no turn of the valve can send its contents to waste.
+        raise LineNeedsFlush(
+            f"The {self._name}'s line to {f'station {station}' if station else 'the vial'} holds "
+            f"{held or 'air or an unknown liquid'}, not {solvent}. Put a waste beaker under "
+            f"{'it' if station else 'the needle'}, then run `{self._context.command('flush')} "
+            f'--solvent "{solvent}"{f" --station {station}" if station else ""}`, or '
+            f"{self._context.route('flush')}."
+        )
+
+    def move_to_station(self, station: int) -> None:
+        """`ready` turns the valve, and `deliver` reads it back before the plunger moves."""
+        if station != self._station:
+            self._station, self._solvent = station, None
 
     def select(self, solvent: str) -> None:
         self._solvent = None
         solvent = self._known(solvent)
-        self._check_line(solvent)
+        self.check_line(solvent, self._station)
         self._require(solvent, 0, strokes=0)
         self._prime(solvent)
         self._solvent = solvent
@@ -89,19 +109,21 @@ class Cavro:
         """Rinse through the needle. Only on an operator's word that the vial is out of the way."""
         self._solvent = None
         solvent = self._known(solvent)
-        port = self._settings.vial_port_for(solvent)
+        port = self._outlet(solvent, self._station)
         self._require(solvent, 0, strokes=self._settings.rinse_strokes)
         self._prime(solvent)
         with self._memory.edit() as state:
             state.in_lines.pop(port, None)
         self._rinse(solvent, port)
-        self.line_holds(solvent)
+        with self._memory.edit() as state:
+            state.in_lines[port] = solvent
 
     def line_holds(self, solvent: str) -> None:
-        """Note that the line to the vial is full of this solvent. Moves nothing."""
+        """Note that the line to every vial is full of this solvent. Moves nothing."""
         solvent = self._known(solvent)
+        ports = self._settings.station_ports or [self._outlet(solvent, None)]
         with self._memory.edit() as state:
-            state.in_lines[self._settings.vial_port_for(solvent)] = solvent
+            state.in_lines |= dict.fromkeys(ports, solvent)
 
     def ready(self, ml: float) -> Stroke:
         steps = wanted = math.floor(ml / self._ml_per_step + 1e-6)
@@ -123,7 +145,7 @@ class Cavro:
             start = self._load(self._solvent, steps)  # A power cut between doses does no harm.
         dose = Dose(ml=min(ml, steps * self._ml_per_step), counts=steps, start=start)
         with self._memory.edit() as state:
-            state.dose, state.dosing_port = dose, self._settings.vial_port_for(self._solvent)
+            state.dose, state.dosing_port = dose, self._outlet(self._solvent, self._station)
         return Stroke(dose.ml, dose.mark, partial=steps < wanted)
 
     def deliver(self, stroke: Stroke) -> float:
@@ -173,15 +195,13 @@ class Cavro:
             "Connect it and add it to `solvent_ports`."
         )
 
-    def _check_line(self, solvent: str) -> None:
-        held = self._memory.read().in_lines.get(self._settings.vial_port_for(solvent))
-        if held is None or not self._context.same_solvent(held, solvent):
-            # That line ends at the vial, so no turn of the valve can send its contents to waste.
-            raise LineNeedsFlush(
-                f"The {self._name}'s line to the vial holds {held or 'air or an unknown liquid'}, "
-                f"not {solvent}. Put a waste beaker under the needle, then run "
-                f'`{self._context.command("flush")} --solvent "{solvent}"`.'
-            )
+    def _outlet(self, solvent: str, station: int | None) -> int:
+        if (port := self._settings.vial_port) is not None:
+            return port if isinstance(port, int) else port[solvent]
+        ports = self._settings.station_ports
+        if station is None or not 1 <= station <= len(ports):
+            raise DeviceError(f"The {self._name} needs one of its stations, 1 to {len(ports)}.")
+        return ports[station - 1]
 
     def _require(self, solvent: str, ml: float, strokes: int) -> None:
         """So much and so many full strokes, on top of any priming that is due."""
@@ -221,7 +241,7 @@ class Cavro:
         if position - steps < self._reserve:
             self._fill(solvent, position)
             position = self._full
-        self._turn(self._settings.vial_port_for(solvent))
+        self._turn(self._outlet(solvent, self._station))
         return position
 
     def _initialise(self) -> None:

@@ -16,9 +16,10 @@ class CavroSettings(SerialSettings):
     model: Literal["xcalibur", "xlp6000"] = Field(description="Sets the steps in a full stroke.")
     syringe_ml: float = Field(ge=0.05, le=50, description="What a full syringe holds.")
     solvent_ports: dict[str, Port] = Field(min_length=1, description="Each solvent's valve port.")
-    vial_port: Port | dict[str, Port] = Field(
-        description="The valve port of the line to the vial, or one such port per solvent."
+    vial_port: Port | dict[str, Port] | None = Field(
+        None, description="The valve port of the line to the vial, or one such port per solvent."
     )
+    station_ports: tuple[Port, ...] = Field((), description="Instead, each station's valve port.")
     waste_port: Port = Field(description="The valve port of the line to waste.")
     rate_ml_min: float | None = Field(
         None, gt=0, description="How fast to draw and dose. By default a stroke takes 10 s."
@@ -34,17 +35,23 @@ class CavroSettings(SerialSettings):
     def pulses_per_s(self) -> int:
         return round(_PULSES_PER_STROKE / self.stroke_s)
 
-    def vial_port_for(self, solvent: str) -> int:
-        return self.vial_port if isinstance(self.vial_port, int) else self.vial_port[solvent]
+    @property
+    def places(self) -> tuple[int, ...]:
+        return self.station_ports
 
     @model_validator(mode="after")
     def _fits_the_pump(self) -> Self:
+        if (self.vial_port is None) == (not self.station_ports):
+            raise ValueError("give vial_port, or on a rack station_ports, but not both")
         if isinstance(self.vial_port, dict) and set(self.vial_port) != set(self.solvent_ports):
             raise ValueError("vial_port must name the same solvents as solvent_ports")
-        to_vial = {self.vial_port_for(solvent) for solvent in self.solvent_ports}
-        ports = [*self.solvent_ports.values(), *to_vial, self.waste_port]
+        to_vial = (
+            {*self.vial_port.values()} if isinstance(self.vial_port, dict) else {self.vial_port}
+        )
+        ports = [*self.solvent_ports.values(), *(self.station_ports or to_vial), self.waste_port]
         if len(set(ports)) < len(ports):
-            raise ValueError("solvent_ports, vial_port and waste_port must not share a port")
+            outlets = "station_ports" if self.station_ports else "vial_port"
+            raise ValueError(f"solvent_ports, {outlets} and waste_port must not share a port")
         if not 5 <= self.pulses_per_s <= 6000:
             low, high = self.syringe_ml / 20, self.syringe_ml * 60
             raise ValueError(f"rate_ml_min must be {low:g} to {high:g} with this syringe_ml")

@@ -84,6 +84,14 @@ class SerialLine:
                 return self.ask_once(command, pattern)
         return self.ask_once(command, pattern)
 
+    def received(self) -> str:
+        """What has come meanwhile, for a reply that takes too long to wait for."""
+        with self._lock:
+            try:
+                return self._port.read(4096).decode("latin-1") if self._port else ""
+            except OSError as error:
+                raise self._broken(error) from error
+
     def close(self) -> None:
         with self._lock:
             port, self._port = self._port, None

@@ -141,11 +141,11 @@ class CountedSupply:
             fault += f", and up to {math.ceil(ml * 100 - 1e-6) / 100:g} mL is needed"
         refill = self._context.command("refill")
         advice = (
-            f'Fill it, then give its content: `{refill} --solvent "{self._solvent}" --ml VOLUME`.'
+            f'Fill it, then give its content: `{refill} --solvent "{self._solvent}" --ml VOLUME`'
             if self._port
-            else f"Fill it and its line with {self._solvent}, then run `{refill}`."
+            else f"Fill it and its line with {self._solvent}, then run `{refill}`"
         )
-        raise DeviceError(f"{self._title} {fault}. {advice}")
+        raise DeviceError(f"{self._title} {fault}. {advice}, or {self._context.route('refill')}.")
 
     @property
     def _title(self) -> str:

@@ -1,16 +1,24 @@
-"""A whole bench of emulators around one simulated vial."""
+"""A whole bench of emulators around one simulated vial, or a rack of them."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
+from solscreen.bench.abilities import supply_of
 from solscreen.bench.clock import Clock
-from solscreen.bench.devices import Pump, supply_of
+from solscreen.bench.devices import Pump
 from solscreen.bench.emulators.camera import CameraEmulator
-from solscreen.bench.emulators.cavro import BOTTLE_ML, VIAL_PORT, WASTE_PORT, CavroEmulator
+from solscreen.bench.emulators.cavro import (
+    BOTTLE_ML,
+    MOST_PORTS,
+    VIAL_PORT,
+    WASTE_PORT,
+    CavroEmulator,
+)
+from solscreen.bench.emulators.grbl import DOSE_Z_MM, TRAVEL_Z_MM, GrblEmulator
 from solscreen.bench.emulators.ika import IkaEmulator
 from solscreen.bench.emulators.mtsics import MtSicsEmulator
 from solscreen.bench.emulators.ne1000 import NE1000Emulator
-from solscreen.bench.emulators.world import World
+from solscreen.bench.emulators.world import BEAKER, World
 from solscreen.bench.simulator.vial import Vial
 from solscreen.errors import BadInput
 
@@ -19,6 +27,7 @@ class EmulatedBench:
     """Listens from the start, until the `with` block ends.
 
     The syringe or the line to the vial starts full of `solvent`. A Cavro has `other_solvents` too.
+    A rack starts with a copy of `vial` in each station. A gantry reaches them, or the Cavro's valve.
     """
 
     def __init__(
@@ -30,15 +39,29 @@ class EmulatedBench:
         density_g_ml: float = 0.789,
         other_solvents: Sequence[str] = (),
         seed: int = 0,
+        stations: int = 1,
+        reach: Literal["gantry", "valve"] = "gantry",
     ) -> None:
         solvents = dict(enumerate([solvent, *other_solvents], start=1))
         if WASTE_PORT in solvents:
             raise BadInput(f"The emulated valve has room for {WASTE_PORT - 1} solvents.")
+        by_valve, most = stations > 1 and reach == "valve", MOST_PORTS - WASTE_PORT
+        if by_valve and (pump != "cavro" or stations > most):
+            raise BadInput(f"Only a Cavro has a valve, and it reaches at most {most} stations.")
         self._solvent = solvent
-        self._world = world = World(vial, clock)
-        self.pump = (
-            CavroEmulator(world, solvents, seed) if pump == "cavro" else NE1000Emulator(world, seed)
-        )
+        self.world = world = World(vial, clock, stations)
+        self.pump: CavroEmulator | NE1000Emulator
+        self._station_ports = [VIAL_PORT + n for n in range(stations)] if by_valve else []
+        if pump == "cavro":
+            self.pump = CavroEmulator(world, solvents, seed)
+            if by_valve:
+                self.pump.ports, self.pump.vial_ports = MOST_PORTS, set(self._station_ports)
+                self.pump.station_of = {port: n for n, port in enumerate(self._station_ports, 1)}
+        elif stations > 1:
+            self.pump = NE1000Emulator(world, seed, bore_mm=26.59, syringe_ml=60.0)
+        else:
+            self.pump = NE1000Emulator(world, seed)
+        self.needle = GrblEmulator(world, seed) if stations > 1 and not by_valve else None
         self.hotplate = IkaEmulator(world, seed)
         self.balance = MtSicsEmulator(world, density_g_ml, seed)
         self.camera = CameraEmulator(world, seed)
@@ -47,18 +70,30 @@ class EmulatedBench:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for emulator in (self.pump, self.hotplate, self.balance, self.camera):
-            emulator.close()
+        for emulator in (self.pump, self.hotplate, self.balance, self.camera, self.needle):
+            if emulator:
+                emulator.close()
 
     @property
     def vial(self) -> Vial:
-        with self._world.now():
-            return self._world.vial
+        return self.vials[1]
 
-    def swap_vial(self, vial: Vial) -> None:
+    @property
+    def vials(self) -> dict[int, Vial]:
+        """By station."""
+        with self.world.now():
+            return dict(self.world.vials)
+
+    @property
+    def spilt_ml(self) -> float:
+        """What went into no vial and no beaker."""
+        with self.world.now():
+            return self.world.poured_ml[None]
+
+    def swap_vial(self, vial: Vial, station: int = 1) -> None:
         """Put a fresh vial in place, and count the pump's deliveries from zero."""
-        with self._world.now():
-            self._world.vial = vial
+        with self.world.now():
+            self.world.put(station, vial)
             self.pump.forget_deliveries()
 
     def fill(self, driver: Pump, ml: float | None = None) -> None:
@@ -70,14 +105,30 @@ class EmulatedBench:
             if supply := supply_of(driver, solvent):
                 supply.refilled(ml)
 
-    def devices(self) -> dict[str, dict[str, Any]]:
-        """The tables of a configuration that uses this bench."""
+    def devices(self) -> dict[str, Any]:
+        """The tables of a configuration that uses this bench, and a rack's `stations`."""
         return {
+            **self._rack_keys(),
             "pump": {"port": self.pump.url, "rate_ml_min": 10.0, **self._pump_table()},
             "hotplate": {"driver": "ika", "port": self.hotplate.url, "sensor": "probe", "gap_s": 0},
             "balance": {"driver": "mtsics", "port": self.balance.url},
             "camera": {"driver": "http", "url": f"{self.camera.url}/shot.jpg", "discard_frames": 0},
         }
+
+    def _rack_keys(self) -> dict[str, Any]:
+        if len(self.world.vials) == 1:
+            return {}
+        keys: dict[str, Any] = {"stations": [list(region) for region in self.world.regions]}
+        if self.needle:
+            keys["needle"] = {
+                "driver": "grbl",
+                "port": self.needle.url,
+                "stations_mm": [list(self.needle.places[n]) for n in self.world.vials],
+                "beaker_mm": list(self.needle.places[BEAKER]),
+                "travel_z_mm": TRAVEL_Z_MM,
+                "dose_z_mm": DOSE_Z_MM,
+            }
+        return keys
 
     def _pump_table(self) -> dict[str, Any]:
         if isinstance(self.pump, NE1000Emulator):
@@ -92,6 +143,10 @@ class EmulatedBench:
             "model": "xcalibur",
             "syringe_ml": self.pump.syringe_ml,
             "solvent_ports": {name: port for port, name in self.pump.solvents.items()},
-            "vial_port": VIAL_PORT,
+            **(
+                {"station_ports": self._station_ports}
+                if self._station_ports
+                else {"vial_port": VIAL_PORT}
+            ),
             "waste_port": WASTE_PORT,
         }

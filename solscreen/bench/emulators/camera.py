@@ -37,7 +37,7 @@ class CameraEmulator(Emulator):
         if self.mode == "vanished":
             return b""
         if self.mode == "live" or not self._frame:
-            self._frame = self.world.vial.photograph()
+            self._frame = self.world.photograph()
         if self.mode != "black":
             return self._frame
         # Sensor noise makes no two dark frames alike, so they do not pass for a frozen one.

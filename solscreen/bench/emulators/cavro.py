@@ -1,4 +1,4 @@
-"""A Cavro XCalibur or XLP 6000 with a six-port distribution valve, in the DT protocol."""
+"""A Cavro XCalibur or XLP 6000 with a distribution valve, in the DT protocol."""
 
 import math
 import re
@@ -7,7 +7,7 @@ from collections import defaultdict
 from solscreen.bench.emulators.pump import PumpEmulator
 from solscreen.bench.emulators.world import World
 
-PORTS, WASTE_PORT, VIAL_PORT = 6, 5, 6
+MOST_PORTS, WASTE_PORT, VIAL_PORT = 12, 5, 6
 BOTTLE_ML = 500.0
 _TURN_S = 0.25
 _DEFAULT_SPEED = 1400
@@ -29,7 +29,10 @@ class CavroEmulator(PumpEmulator):
         self.syringe_ml = syringe_ml
         self.full_steps = 3000
         self.address = 0
+        self.ports = 6
         self.vial_ports = {VIAL_PORT}
+        self.station_of: dict[int, int] = {}
+        """Where the line of a port really ends, if not in the first vial."""
         self.lost_steps = 0
         """How far the encoder disagrees with the commanded position."""
         self.received_ml: defaultdict[str, float] = defaultdict(float)
@@ -132,8 +135,8 @@ class CavroEmulator(PumpEmulator):
         number = operands[0] if operands else 0
         if letter in "ZIO":
             # Unless told otherwise, Z empties the syringe through the last port.
-            port = (operands[2:] or [PORTS])[0] if letter == "Z" else number
-            if not 1 <= port <= PORTS:
+            port = (operands[2:] or [self.ports])[0] if letter == "Z" else number
+            if not 1 <= port <= self.ports:
                 return False
             self._valve, self._turning_s = port, _TURN_S
             if letter == "Z":
@@ -187,7 +190,7 @@ class CavroEmulator(PumpEmulator):
             for name, share in out.items():
                 self.received_ml[name] += share * out_ml
             self._lines[self._valve] = _mix(line, self._syringe, replaced)
-            self._pour(out_ml * max(0, 1 - out.get("air", 0)))
+            self._pour(out_ml * max(0, 1 - out.get("air", 0)), self.station_of.get(self._valve, 1))
         elif self._valve == WASTE_PORT:
             self.wasted_ml += out_ml
 

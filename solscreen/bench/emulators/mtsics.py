@@ -1,7 +1,7 @@
 """A Mettler Toledo balance, in MT-SICS, with the vial on its pan."""
 
 from solscreen.bench.emulators.emulator import Emulator
-from solscreen.bench.emulators.world import World
+from solscreen.bench.emulators.world import BEAKER, World
 
 _GLASS_G = 12.3456
 _CAPACITY_G = 220
@@ -67,7 +67,8 @@ class MtSicsEmulator(Emulator):
 
     def _gross_g(self) -> float:
         vial = self.world.vial
-        contents = vial.sample.mass_mg / 1000 + vial.liquid_ml * self.density_g_ml
+        liquid_ml = vial.liquid_ml + self.world.poured_ml[BEAKER]
+        contents = vial.sample.mass_mg / 1000 + liquid_ml * self.density_g_ml
         return _GLASS_G + contents + self.extra_g
 
     def _move(self, seconds: float) -> None:

@@ -16,7 +16,7 @@ class PumpEmulator(Emulator):
 
     @property
     def deliveries(self) -> list[float]:
-        """The mL that each stroke put into the present vial."""
+        """The mL that each stroke gave, since the vial was last changed."""
         with self.world.now():
             return [ml for ml in self._deliveries if ml]
 
@@ -39,9 +39,9 @@ class PumpEmulator(Emulator):
     def _begin_delivery(self) -> None:
         self._deliveries.append(0.0)
 
-    def _pour(self, nominal_ml: float) -> None:
+    def _pour(self, nominal_ml: float, station: int = 1) -> None:
         self._deliveries[-1] += nominal_ml * self.volume_factor
-        self.world.vial.add(nominal_ml * self.volume_factor)
+        self.world.pour(nominal_ml * self.volume_factor, station)
 
     def _stall(self) -> None:
         """The stroke under way, or else the next, jams partway."""

@@ -38,7 +38,7 @@ def check_ready(home: Home, run: Run, backend: AnyBackend | None = None) -> None
     if not rig.has_drivers or rig.is_remote or run.started_at:
         return
     config = rig.config_for(run)
-    _check_server(home, config)
+    _check_set_up(home, config)
     with at_bench(home, config) as bench:
         try:
             _check_devices(run, bench, dosed=False)
@@ -51,7 +51,9 @@ def check_ready(home: Home, run: Run, backend: AnyBackend | None = None) -> None
         _check_proof(home, config, run, backend or backend_of(run))
 
 
-def _check_server(home: Home, config: BenchConfig) -> None:
+def _check_set_up(home: Home, config: BenchConfig) -> None:
+    if config.rack_fault:
+        raise BadInput(config.rack_fault)
     if config.needs_browser and not Locks(home.locks).is_held(f"worker-{config.name}"):
         raise BadInput(
             f"The bench {config.name} works through a browser. Start `solscreen serve --phone`, "
@@ -62,7 +64,7 @@ def _check_server(home: Home, config: BenchConfig) -> None:
 def _check_devices(run: Run, bench: Bench, dosed: bool) -> None:
     bench.pump.check()
     if not dosed:
-        check_supply(bench.pump, run)
+        check_supply(bench, run)
     if needle := bench.devices.get("needle"):
         needle.check()
     bench.devices["hotplate"].check()
@@ -109,7 +111,7 @@ class Preflight:
         history, config = self.journal.history, self.config
         if history.stopped:
             return
-        _check_server(self.store.home, config)
+        _check_set_up(self.store.home, config)
         # First, since the pump may be switched off while a question waits.
         dosing.settle_by_pump(self.journal, self.bench.pump)
         self.bench.stirrer.stop_stirring()  # A process that was killed may have left it on.
@@ -129,7 +131,7 @@ class Preflight:
             if self.prompter.answer_left(Topic.DEVICE) is None:
                 self.prompter.ask(Question(Topic.VIAL, self._vial_question(), (YES, STOP)))
         if not history.stopped and not self.run.heated:
-            self._await_room_temperature()
+            self.station.await_room(self._await_room_temperature)
 
     def _vial_is_known(self, config: BenchConfig) -> bool:
         """Where a pump doses before any camera looks, a vial id does not rule out a used vial."""

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from solscreen.bench.abilities import supply_of
+from solscreen.bench.bench import Bench
 from solscreen.bench.config import Config, load_config
 from solscreen.bench.configured import configured_bench
-from solscreen.bench.devices import Pump, supply_of
 from solscreen.bench.drivers.supply import SUPPLIES
 from solscreen.bench.server_settings import is_remote
 from solscreen.compounds import same_compound
@@ -18,10 +19,9 @@ from solscreen_db.locks import Locks
 from solscreen_db.tables import Run
 
 
-def check_supply(pump: Pump, run: Run) -> None:
+def check_supply(bench: Bench, run: Run) -> None:
     """Raises DeviceError unless the pump could take this new run to its last dose."""
-    if hasattr(pump, "check_supply"):
-        pump.check_supply(run.solvent.name, _most_ml(run))
+    bench.check_supply(run.solvent.name, _most_ml(run), run.vial.station)
 
 
 def shortages(home: Home, rows: Iterable[tuple[Run, Sequence[str]]]) -> Iterator[str]:
@@ -39,7 +39,8 @@ def shortages(home: Home, rows: Iterable[tuple[Run, Sequence[str]]]) -> Iterator
             yield (
                 f"Rows on {' or '.join(benches)} may take {need_ml:.1f} mL of {solvent}, and "
                 f"{left_ml:.1f} mL is known to be there. A row that is not covered waits until "
-                "you have refilled and run `solscreen bench refill`."
+                "you have refilled and run `solscreen bench refill`, or POST "
+                f"/v1/benches/{benches[0]}/refill."
             )
 
 

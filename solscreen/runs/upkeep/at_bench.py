@@ -65,8 +65,7 @@ def weigh_doses(
     bench: Bench, balance: Balance, solvent: str, density_g_ml: float, ml: float, doses: int
 ) -> Weighings:
     bench.pump.check()
-    if hasattr(bench.pump, "check_supply"):
-        bench.pump.check_supply(solvent, ml * doses)
+    bench.check_supply(solvent, ml * doses, None)
     bench.pump.select(solvent)
     booked, readings_mg = [], [balance.weigh_mg()]
     for _ in range(doses):

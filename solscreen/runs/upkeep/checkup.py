@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
+from solscreen.bench.abilities import ChecksSupply
 from solscreen.bench.bench import Bench
 from solscreen.bench.context import Operator
 from solscreen.bench.devices import Device, DeviceError, ReflexStop
@@ -26,16 +28,29 @@ def check_devices(
             yield Finding(role, True, _description(device, bench, operator))
         except DeviceError as error:
             yield Finding(role, False, str(error).removeprefix(f"{role}: "))
-    if hasattr(bench.pump, "check_supply") and bench.pump.solvents:
-        ready, faults = [], []
-        for solvent in bench.pump.solvents:
-            try:
-                bench.pump.check_supply(solvent, protocol.most_solvent_ml(0))
-                ready.append(solvent)
-            except DeviceError as error:
-                faults.append(str(error))
-        text = f"ready to dose {', '.join(ready)}" if ready else faults[0]
-        yield Finding("solvent", bool(ready), text)
+    if isinstance(bench.pump, ChecksSupply) and bench.pump.solvents:
+        yield _solvents(bench, protocol.most_solvent_ml(0))
+
+
+def _solvents(bench: Bench, ml: float) -> Finding:
+    """Each station must be ready for one solvent at least."""
+    stations: list[int | None] = [*bench.stations] or [None]
+    ready: dict[str, list[int | None]] = {}
+    faults: dict[int | None, str] = {}
+    for solvent, station in product(bench.pump.solvents or (), stations):
+        try:
+            bench.check_supply(solvent, ml, station)
+            ready.setdefault(solvent, []).append(station)
+        except DeviceError as error:
+            faults.setdefault(station, str(error))
+    for station in stations:
+        if not any(station in where for where in ready.values()):
+            return Finding("solvent", False, faults[station])
+    named = (
+        solvent if where == stations else f"{solvent} (station {', '.join(map(str, where))})"
+        for solvent, where in ready.items()
+    )
+    return Finding("solvent", True, f"ready to dose {', '.join(named)}")
 
 
 def _description(device: Device, bench: Bench, operator: Operator | None) -> str:
