@@ -55,7 +55,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 def write_privately(path: Path, text: str) -> None:
     """Only its owner can read the file, from its first moment."""
     handle, draft = tempfile.mkstemp(dir=path.parent)
-    with os.fdopen(handle, "w") as file:
+    with os.fdopen(handle, "w", encoding="utf-8", newline="") as file:
         file.write(text)
     Path(draft).replace(path)
 

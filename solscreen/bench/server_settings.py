@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from solscreen.bench.config import Config, config_text, parse_toml
+from solscreen.bench.config import Config
+from solscreen.bench.last_good import readable_table
 from solscreen.errors import BadInput
 from solscreen.home import Home
 from solscreen.titration.protocol import Frozen
@@ -46,8 +47,5 @@ def server_settings(config: Config) -> ServerSettings:
 
 def is_remote(home: Home, bench: str) -> bool:
     """An emergency stop asks this, so no fault elsewhere in the file may get in its way."""
-    try:
-        listed = parse_toml(config_text(home.config_file))["server"]["remote_benches"]
-    except (BadInput, KeyError, TypeError):
-        return False
+    listed = readable_table(home, "server").get("remote_benches")
     return isinstance(listed, list) and bench in listed

@@ -69,6 +69,7 @@ def set_going(lab):
 )
 def test_stop_works_with_a_faulty_configuration(make_lab, bench, home, good, bad):
     lab = make_lab()
+    bench("refill")  # Any use of the bench keeps a copy of its settings.
     set_going(lab)
     home.config_file.write_text(home.config_file.read_text().replace(good, bad))
     bench("check", exit_code=2)

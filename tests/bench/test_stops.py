@@ -1,5 +1,6 @@
 """An emergency stop of one of two benches on the same instruments, by each front door."""
 
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,9 +10,25 @@ from fastapi.testclient import TestClient
 
 from solscreen.runs.rigs import stopping
 from solscreen.runs.rigs.emergency_stop import EmergencyStop
+from solscreen.runs.rigs.rig import Rig
 from solscreen.server.app import create_app
 from solscreen.server.state import open_app_state
+from solscreen_db.locks import Locks
 from tests.web.site import AS_BROWSER, text_of, until
+
+GANTRY = """
+from pydantic import BaseModel
+
+class Needle:
+    class Settings(BaseModel):
+        pass
+
+    def __init__(self, settings, context):
+        self.stop = (context.state_dir / "needle stopped").touch
+
+    def move_to_station(self, station): ...
+    def close(self): ...
+"""
 
 
 @pytest.fixture
@@ -126,3 +143,25 @@ def test_a_bench_added_since_the_server_started_has_its_card(lab, web):
     after_first_dose(lab, lambda: pages.append(web.get("/")))
     assert 'action="/benches/lab/stop"' in pages[0].text
     assert "step 1 · 1 mL in" in text_of(pages[0])
+
+
+@pytest.mark.parametrize("broken", ["[benches\0", "[benches.lab.neddle]\n[benches.lab.pump]"])
+def test_a_racks_own_needle_is_stopped_though_the_file_is_now_broken(
+    make_lab, bench, home, monkeypatch, broken
+):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.delitem(sys.modules, "gantry", raising=False)
+    lab = make_lab(needle={"driver": "gantry:Needle"}, stations=[[0, 0, 32, 32]])
+    (home.home / "gantry.py").write_text(GANTRY)
+    with (rig := Rig(home, "lab")).lock(Locks(home.locks)):
+        assert rig.config.settings.stations
+        lab.bench.hotplate.handle("START_1")
+    home.config_file.write_text(broken)
+    stopped = [stop["device"] for stop in bench("stop", "--json") if stop["bench"] == "lab"]
+    assert stopped == ["pump", "heater", "needle", "stirrer"]
+    assert lab.safe and (home.bench_dir("lab") / "needle stopped").exists()
+
+    (home.home / "gantry.py").unlink()
+    del sys.modules["gantry"]
+    stops = bench("stop", "--json", exit_code=1)
+    assert [stop["device"] for stop in stops if not stop["confirmed"]] == ["needle"]

@@ -15,9 +15,10 @@ from solscreen.bench.config import (
     SIMULATOR,
     SIMULATOR_RACK,
     BenchConfig,
+    Table,
     load_config,
 )
-from solscreen.bench.salvage import as_table, salvage_benches
+from solscreen.bench.last_good import bench_tables
 from solscreen.bench.server_settings import is_remote
 from solscreen.errors import SolscreenError
 from solscreen.home import Home
@@ -90,7 +91,7 @@ class Rig:
         """The one place of a bench that is no rack has no number."""
         if self.kind is Kind.VIRTUAL and self.name == SIMULATOR_RACK:
             return list(range(1, SIMULATED_STATIONS + 1))
-        regions = as_table(self._table).get("stations")
+        regions = (self._table or {}).get("stations")
         return list(range(1, len(regions) + 1)) if isinstance(regions, list) and regions else [None]
 
     @property
@@ -140,5 +141,5 @@ class Rig:
             raise Busy(self.emergency_stop.message)
 
     @cached_property
-    def _table(self) -> object:
-        return salvage_benches(self.home.config_file).get(self.name)
+    def _table(self) -> Table | None:
+        return bench_tables(self.home).get(self.name)

@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing, contextmanager
 
 from solscreen.bench.drivers.pump_memory import forget_pump
 from solscreen.bench.drivers.supply import take_supplies
+from solscreen.bench.last_good import as_table, bench_tables, keep_copy
 from solscreen.bench.links import Link, link_of
-from solscreen.bench.salvage import as_table, salvage_benches
 from solscreen.bench.server_settings import is_remote
 from solscreen.home import Home
 from solscreen_db import bench_use
@@ -23,6 +23,7 @@ def sole_use(home: Home, locks: Locks, bench: str) -> Iterator[None]:
     with ExitStack() as held:
         for name in sorted([bench, *sharing]):  # In one order, so two never wait on each other.
             held.enter_context(locks.acquire(f"bench-{name}", busy=busy))
+        keep_copy(home)
         for name, roles in sharing.items():
             note_vial_moved(home, name)
             if "pump" in roles:
@@ -55,10 +56,10 @@ def note_vial_moved(home: Home, bench: str) -> None:
 def _links(home: Home) -> dict[str, dict[str, Link]]:
     """Each bench's, by role. Another computer's COM3 is not ours."""
     links: dict[str, dict[str, Link]] = {}
-    for name, table in salvage_benches(home.config_file).items():
+    for name, table in bench_tables(home).items():
         links[name], is_here = {}, not is_remote(home, name)
         for role in ("pump", "hotplate", "arm", "needle"):
-            link = link_of(as_table(as_table(table).get(role)))
+            link = link_of(as_table(table.get(role)))
             if link and (is_here or link.is_on_network):
                 links[name][role] = link
     return links

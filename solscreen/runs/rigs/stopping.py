@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Any
 
 from solscreen.bench.bench import Stopped
 from solscreen.bench.config import (
@@ -21,7 +20,7 @@ from solscreen.bench.config import (
     is_bench_name,
 )
 from solscreen.bench.configured import configured_bench
-from solscreen.bench.salvage import Salvaged, salvage_bench, salvage_benches
+from solscreen.bench.last_good import ToStop, bench_tables, bench_to_stop
 from solscreen.bench.server_settings import is_remote
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
@@ -59,14 +58,14 @@ Stops = dict[str, list[Stopped]]
 
 def known_benches(home: Home) -> list[str]:
     """As of now: those in the file, any in use that it no longer shows, and the built-in ones."""
-    return list(dict.fromkeys([*_tables(home), *_WITHOUT_DEVICES]))
+    return list(dict.fromkeys([*_described(home), *_WITHOUT_DEVICES]))
 
 
 def stop_benches(home: Home, name: str | None, *, only_here: bool = False) -> Stops:
     """Without a name, every bench but the simulated ones."""
-    tables = _tables(home)
+    described = _described(home)
     in_use = [each for each in (PHONE_ROW, EXTERNAL) if home.bench_dir(each).exists()]
-    names = list(dict.fromkeys([*tables, PHONE, *in_use]))
+    names = list(dict.fromkeys([*described, PHONE, *in_use]))
     if name is not None and name not in (*names, *_WITHOUT_DEVICES):
         raise BadInput(
             f"There is no bench {name!r}, so NOTHING WAS STOPPED. Leave out --bench to stop them "
@@ -81,7 +80,7 @@ def stop_benches(home: Home, name: str | None, *, only_here: bool = False) -> St
         jobs += [here] if here else []
         jobs += [[each] for each in group if each not in here and not only_here]
     with ThreadPoolExecutor(len(jobs) or 1) as pool:
-        parts = pool.map(lambda job: _stop(home, job, tables, bool(unheld)), jobs)
+        parts = pool.map(lambda job: _stop(home, job, described, bool(unheld)), jobs)
         stops = {each: part[each] + unheld.get(each, []) for part in parts for each in part}
     return {each: stops[each] for each in [*names, *stops] if each in stops}
 
@@ -126,18 +125,18 @@ def _role_of(stop: Stopped) -> str:
     return "hotplate" if stop.device in ("heater", "stirrer") else stop.device
 
 
-def _tables(home: Home) -> dict[str, Any]:
-    tables = salvage_benches(home.config_file)
+def _described(home: Home) -> list[str]:
+    names = list(bench_tables(home))
     for lock in sorted(home.locks.glob("*.lock")):
         kind, _, name = lock.stem.partition("-")
-        is_lost = kind in ("bench", "worker") and is_bench_name(name) and name not in tables
+        is_lost = kind in ("bench", "worker") and is_bench_name(name) and name not in names
         if (
             is_lost
             and not (kind == "worker" and name in _WITHOUT_DEVICES)
             and _is_held(home, lock.stem)
         ):
-            tables[name] = None
-    return tables
+            names.append(name)
+    return names
 
 
 def _hold(home: Home, names: Sequence[str]) -> Stops:
@@ -152,7 +151,7 @@ def _hold(home: Home, names: Sequence[str]) -> Stops:
     return failures
 
 
-def _stop(home: Home, names: Sequence[str], tables: dict[str, Any], in_haste: bool) -> Stops:
+def _stop(home: Home, names: Sequence[str], described: list[str], in_haste: bool) -> Stops:
     first = names[0]
     if is_remote(home, first):
         try:
@@ -160,12 +159,12 @@ def _stop(home: Home, names: Sequence[str], tables: dict[str, Any], in_haste: bo
                 return {first: remote.stop(store, first)}
         except SolscreenError as error:
             return {first: [Stopped("bench", False, f"it is on another computer. {error}")]}
-    if first not in tables and first in _WITHOUT_DEVICES:
+    if first not in described and first in _WITHOUT_DEVICES:
         devices = ("pump", "heater", "stirrer")
         if first == EXTERNAL:
             return {first: [Stopped("robot", False, _WITHOUT_DEVICES[first])]}
         return {first: [Stopped(device, True, _WITHOUT_DEVICES[first]) for device in devices]}
-    benches = [salvage_bench(name, tables.get(name)) for name in names]
+    benches = [bench_to_stop(home, name) for name in names]
     # Only with every lock in hand is it sure that no command is on its way to a device.
     for wait_s in [0] if in_haste else [_HANDOVER_S, _LONGEST_HANDOVER_S]:
         with ExitStack() as locks:
@@ -179,7 +178,7 @@ def _stop(home: Home, names: Sequence[str], tables: dict[str, Any], in_haste: bo
     return stops
 
 
-def _tell(home: Home, bench: Salvaged, in_use: bool) -> list[Stopped]:
+def _tell(home: Home, bench: ToStop, in_use: bool) -> list[Stopped]:
     def judged(stop: Stopped) -> Stopped:
         role = _role_of(stop)
         if why := bench.lost.get(role):
@@ -188,7 +187,8 @@ def _tell(home: Home, bench: Salvaged, in_use: bool) -> list[Stopped]:
             return Stopped(stop.device, False, _ARM_IN_USE if role == "arm" else _STILL_IN_USE)
         return stop
 
-    return [judged(stop) for stop in stop_devices(home, bench.config)]
+    absent = [Stopped(role, False, "") for role in bench.lost if role not in bench.config.devices]
+    return [judged(stop) for stop in (*stop_devices(home, bench.config), *absent)]
 
 
 @contextmanager

@@ -1,0 +1,91 @@
+"""A copy of `solscreen.toml` as it was when a bench was last used.
+
+Whatever solscreen has set going is described there, so an emergency stop can reach it though the
+file has since been broken.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from solscreen.bench.config import (
+    DRIVERS,
+    PERSON,
+    BenchConfig,
+    BenchSettings,
+    Table,
+    config_text,
+    is_bench_name,
+    parse_config,
+    parse_toml,
+    read_device,
+)
+from solscreen.errors import BadInput
+from solscreen.files import write_privately
+from solscreen.home import Home
+
+_ALWAYS = ("pump", "hotplate", "camera")
+
+
+@dataclass(frozen=True)
+class ToStop:
+    config: BenchConfig
+    """A person stands in for the camera, and for a pump or hotplate that is lost."""
+    lost: dict[str, str]
+    """Why each of these roles could not be read."""
+
+
+def keep_copy(home: Home) -> None:
+    with suppress(BadInput):
+        if (text := config_text(home.config_file)) != config_text(_copy(home)):
+            parse_config(home.config_file, text)
+            write_privately(_copy(home), text)  # It may hold a camera's password.
+
+
+def readable_table(home: Home, key: str) -> Table:
+    """From the file, or from the copy if the file is no TOML. Imports no driver."""
+    return _table(key, home.config_file, _copy(home))
+
+
+def bench_tables(home: Home) -> dict[str, Table]:
+    benches = readable_table(home, "benches")
+    return {name: as_table(table) for name, table in benches.items() if is_bench_name(name)}
+
+
+def bench_to_stop(home: Home, name: str) -> ToStop:
+    """Each device as the file has it, or else as the copy does."""
+    now = bench_tables(home).get(name, {})
+    before = as_table(_table("benches", _copy(home)).get(name))
+    is_whole = now and now.keys() <= BenchSettings.model_fields.keys()
+    moving = [role for role in ("arm", "needle") if role in (now if is_whole else before | now)]
+    known, lost = entry_points(group=DRIVERS), {}
+    devices = {role: read_device(role, role, {"driver": PERSON}, known) for role in _ALWAYS}
+    for role in ("pump", "hotplate", *moving):
+        for table in (now, before):
+            key, keys = f"benches.{name}.{role}", as_table(table.get(role))
+            try:
+                devices[role] = read_device(key, role, keys, known, home.config_file.parent)
+            except BadInput as error:
+                lost.setdefault(role, str(error))
+            else:
+                lost.pop(role, None)
+                break
+    settings = BenchSettings(pump={}, hotplate={}, camera={})
+    return ToStop(BenchConfig(name, settings, devices, None), lost)
+
+
+def as_table(value: Any) -> Table:
+    return value if isinstance(value, dict) else {}
+
+
+def _table(key: str, *files: Path) -> Table:
+    for file in files:
+        with suppress(BadInput):
+            return as_table(parse_toml(config_text(file)).get(key))
+    return {}
+
+
+def _copy(home: Home) -> Path:
+    return home.home / "last-good.toml"
