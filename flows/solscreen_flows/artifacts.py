@@ -11,9 +11,9 @@ from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.client.schemas.filters import ArtifactFilter, ArtifactFilterFlowRunId
 from prefect.states import Cancelled, Completed, Failed
 
+from solscreen.pages.wording import MARKS, findings, station
 from solscreen.titration.protocol import TitrationSettings
-from solscreen.titration.result import FLAG_MEANINGS
-from solscreen.titration.status import FINAL, Source, Status
+from solscreen.titration.status import FINAL, Status
 from solscreen.titration.units import span
 from solscreen_db.announcement import announced, preview_path
 from solscreen_db.frame_records import last_image_of_each_step
@@ -116,18 +116,12 @@ def _row(number: int, run: RunRecord) -> dict[str, object]:
 
 
 def _result(run: RunRecord) -> str:
-    lines = [f"## {_plain(run.solute)} in {_plain(run.solvent)}"]
-    if run.source != Source.MEASURED:
-        lines.append(f"**{run.source.upper()}: this is not a measurement.**")
-    if result := run.result:
-        lines.append(
-            f"Apparent solubility: **{span(result.low_mg_ml, result.high_mg_ml)} mg per mL of "
-            f"solvent** at {run.celsius:g} °C ({run.temperature_basis}). USP: {result.usp_term}."
-        )
-        lines += [FLAG_MEANINGS[flag] for flag in result.flags]
-    else:
-        lines.append("No step gave evidence for a bound.")
-    lines.append(_plain(f"Run {run.id} is {run.status}. {run.message} {run.warning or ''}"))
+    lines = [
+        f"## {_plain(run.solute)} in {_plain(run.solvent)}{station(run)}",
+        *([f"**{MARKS[run.source]}**"] if run.source in MARKS else []),
+        *map(_plain, findings(run)),
+        _plain(f"Run {run.id} is {run.status}. {run.message} {run.warning or ''}"),
+    ]
     return "\n\n".join(lines)
 
 

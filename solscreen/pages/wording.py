@@ -1,14 +1,17 @@
-"""A run in plain language, for a page or a terminal."""
+"""A run in plain language, for a terminal, a page and Prefect's UI alike."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from solscreen.answers.goal_wording import answer
+from solscreen.bench.simulator.vial import ENTHALPY_J_MOL, REFERENCE_C
 from solscreen.titration.compound import Compound
 from solscreen.titration.protocol import TitrationSettings
-from solscreen.titration.result import Result
-from solscreen.titration.status import Source
+from solscreen.titration.result import FLAG_MEANINGS, Result
+from solscreen.titration.status import FINAL, Source
 from solscreen.titration.units import span
 from solscreen.titration.verdict import State
+from solscreen_db.records import RunRecord
 
 MARKS = {
     Source.SIMULATED: "SIMULATED: no real vial was used. This is not a measurement.",
@@ -31,6 +34,54 @@ _UNITS = {
 }
 _NAMES = ("solute_resolved_name", "solvent_resolved_name")
 _PROPERTIES = {"solute_molar_mass_g_mol": "g/mol", "solvent_density_g_ml": "g/mL"}
+
+
+def station(run: RunRecord) -> str:
+    return f", station {run.station}" if run.station else ""
+
+
+def quantity(run: RunRecord) -> str:
+    kind = "Apparent" if run.source == Source.MEASURED else f"{run.source.capitalize()} apparent"
+    return f"{kind} solubility"
+
+
+def findings(run: RunRecord) -> Iterator[str]:
+    """The result, a statement at a time."""
+    protocol = TitrationSettings.model_validate(run.protocol)
+    if result := run.result:
+        yield (
+            f"{quantity(run)} of {run.solute} in {run.solvent} at {run.celsius:g} °C "
+            f"({run.temperature_basis}):"
+        )
+        for index, (bounds, unit) in enumerate(in_every_unit(result)):
+            yield f"  {bounds} {unit}" + ("" if index else f" (USP: {result.usp_term})")
+        yield evidence(result)
+        yield allowances(protocol, result)
+        yield from (f"Note: {FLAG_MEANINGS[flag]}" for flag in result.flags)
+    elif run.status in FINAL:
+        yield "There is no result: no step gave evidence for a bound."
+    if run.status in FINAL and (answered := answer(protocol, result)):
+        yield answered
+    if run.corrected_from:
+        yield correction(run.corrected_from)
+    yield from remarks(run)
+
+
+def remarks(run: RunRecord) -> Iterator[str]:
+    if run.reported_by == "program":
+        yield "A program did the work: the volumes and times are as it reported them."
+    if "true_mg_ml" in run.setup:
+        origin = f"from doi:{run.setup['doi']}" if run.setup["doi"] else "as you gave it"
+        yield f"The simulator's true value was {run.setup['true_mg_ml']:.3g} mg/mL, {origin}."
+        if run.temperature_c != REFERENCE_C:
+            yield (
+                f"It was carried from {REFERENCE_C:g} °C with an assumed enthalpy of solution of "
+                f"{ENTHALPY_J_MOL / 1000:g} kJ/mol."
+            )
+
+
+def doubt(run: RunRecord) -> str:
+    return f"A dose of {run.dose_in_doubt_ml:g} mL is in doubt, and is not counted in the steps."
 
 
 def duration(seconds: float) -> str:
@@ -70,10 +121,8 @@ def identities(solute: Compound, solvent: Compound) -> list[str]:
     ]
 
 
-def correction(was: Mapping[str, Any] | None) -> str | None:
+def correction(was: Mapping[str, Any]) -> str:
     """What an upgrade has put right."""
-    if not was:
-        return None
     earlier = [f"taken to be {was[key]}" for key in _NAMES if key in was]
     earlier += [f"{was[key]:.4g} {unit}" for key, unit in _PROPERTIES.items() if key in was]
     for suffix, unit in _UNITS.items():

@@ -22,6 +22,7 @@ def method_of(run: Run) -> Method:
         run.solvent,
         set_c=run.temperature_c if run.heated else None,
         reads_sample_c=run.temperature_basis == TemperatureBasis.MEASURED,
+        by_program=run.reported_by == "program",
     )
 
 

@@ -14,7 +14,7 @@ from solscreen.titration.forecast import time_left_s
 from solscreen.titration.history import History, Step
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import Question, Topic
-from solscreen.titration.result import EndPoint, Result, bracket, why_no_high_bound
+from solscreen.titration.result import AS_A_PROGRAMS, EndPoint, Result, bracket, why_no_high_bound
 from solscreen.titration.verdict import State
 
 _ENOUGH_STIRRING = 0.9
@@ -54,6 +54,8 @@ class Titration:
     """None to leave the vial at the room's temperature."""
     reads_sample_c: bool = False
     """If not, any readings are of the plate."""
+    by_program: bool = False
+    """A program, and no chemist, answers the questions."""
 
     def next_action(self, history: History) -> Action:
         settings = self.settings
@@ -75,6 +77,8 @@ class Titration:
 
     def result(self, history: History) -> Result | None:
         end = self._end_point(history.steps)
+        if self.by_program:
+            end = replace(end, flags=tuple(AS_A_PROGRAMS.get(flag, flag) for flag in end.flags))
         found = bracket(self.settings, end, self.mass_mg, self.solute, self.solvent)
         return replace(found, measured_c=None) if found and not self.reads_sample_c else found
 

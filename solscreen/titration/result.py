@@ -27,6 +27,9 @@ Flag = Literal[
     "chemist_confirmed",
     "chemist_decided",
     "chemist_overruled",
+    "program_confirmed",
+    "program_decided",
+    "program_overruled",
 ]
 
 _SLIGHT_PERCENT = 7.0
@@ -50,6 +53,14 @@ FLAG_MEANINGS: dict[Flag, str] = {
     "chemist_confirmed": "The backend saw the end point, and the chemist confirmed it.",
     "chemist_decided": "Where the backend could not tell, the result rests on the chemist's word.",
     "chemist_overruled": "The chemist overruled the backend, and the result rests on their word.",
+    "program_confirmed": "The backend saw the end point, and the calling program confirmed it.",
+    "program_decided": "Where the backend could not tell, the result rests on a program's answer.",
+    "program_overruled": "A program overruled the backend, and the result rests on its answer.",
+}
+AS_A_PROGRAMS: dict[Flag, Flag] = {
+    "chemist_confirmed": "program_confirmed",
+    "chemist_decided": "program_decided",
+    "chemist_overruled": "program_overruled",
 }
 
 

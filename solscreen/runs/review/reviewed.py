@@ -51,5 +51,5 @@ def reviewed_result(
     # These flags say who decided at the bench: a label adds none, and voids them if it moves that.
     stands = original and original.first_clear_ml == result.first_clear_ml
     said = original.flags if original and stands else ()
-    flags = (flag for flag in result.flags if not flag.startswith("chemist_") or flag in said)
+    flags = (f for f in result.flags if f in said or not f.startswith(("chemist_", "program_")))
     return replace(result, flags=tuple(flags))
