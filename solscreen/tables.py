@@ -6,7 +6,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path, PureWindowsPath
 
@@ -72,13 +72,18 @@ class Row:
     """It fills the last column, and has more separators than the header and some other row."""
     fault: str | None = None
     """Raised when a cell is read, so that a caller can name every faulty row at once."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What messages call a column, if not by its name."""
+
+    def _at(self, column: str) -> str:
+        return f"{self.place}: {self.labels.get(column, column)}"
 
     def __getitem__(self, column: str) -> str:
         if self.fault:
             raise BadInput(f"{self.place} {self.fault}")
         cell = self.cells.get(column, "")
         if _EXCEL_ERROR.fullmatch(cell):
-            raise BadInput(f"{self.place}: {column} {_CELL_FAULTS.get(cell, f'is {cell}')}.")
+            raise BadInput(f"{self._at(column)} {_CELL_FAULTS.get(cell, f'is {cell}')}.")
         return cell
 
     def name(self, column: str) -> str:
@@ -86,12 +91,12 @@ class Row:
         text = self[column]
         if _LOST_LETTER.search(text):
             raise BadInput(
-                f"{self.place}: {column} {text!r} has lost letters that its encoding lacked. Type "
+                f"{self._at(column)} {text!r} has lost letters that its encoding lacked. Type "
                 f"them again. {SAVE_AS_UTF8}"
             )
         if not self.form.is_unicode and _DIFFERS_BY_CODE_PAGE.search(text):
             raise BadInput(
-                f"{self.place}: {column} {text!r} may be garbled, since the file's encoding (code "
+                f"{self._at(column)} {text!r} may be garbled, since the file's encoding (code "
                 f"page) is not known. {SAVE_AS_UTF8}"
             )
         return text
@@ -113,13 +118,13 @@ class Row:
             raise self._no_number(column)
         if whole := self._cut_at_comma(column, spare):
             raise BadInput(
-                f"{self.place}: {column} could be {text} or {whole}, cut in two at its comma. "
+                f"{self._at(column)} could be {text} or {whole}, cut in two at its comma. "
                 f"Write it with a decimal point and no thousands separator, even as {text}.0."
             )
         typed = not isinstance(self[column], Number)
         if typed and _COULD_BE_THOUSANDS.fullmatch(text) and text[-4] != self.decimal_mark:
             raise BadInput(
-                f"{self.place}: {column} {text!r} could be a decimal or a number of thousands. "
+                f"{self._at(column)} {text!r} could be a decimal or a number of thousands. "
                 "Write it with no thousands separator, and use one decimal mark throughout."
             )
         return float(text.replace(",", ".")), column_name(unit)
@@ -127,7 +132,7 @@ class Row:
     def file(self, column: str) -> Path:
         """Relative to the table, with either kind of slash."""
         if not self[column]:
-            raise BadInput(f"{self.place}: {column} is empty.")
+            raise BadInput(f"{self._at(column)} is empty.")
         file = self.folder / PureWindowsPath(self[column]).as_posix()
         if not os.path.isfile(file):  # noqa: PTH113  Path.is_file raises on a name too long.
             raise BadInput(f"{self.place}: the {column} {self[column]!r} is missing.")
@@ -154,7 +159,7 @@ class Row:
 
     def _no_number(self, column: str) -> BadInput:
         hint = " Leave out the thousands separator." * bool(_GROUPED.match(self[column]))
-        return BadInput(f"{self.place}: {column} must be a number, not {self[column]!r}.{hint}")
+        return BadInput(f"{self._at(column)} must be a number, not {self[column]!r}.{hint}")
 
 
 def read_table(

@@ -1,33 +1,54 @@
 """Pydantic's findings as one plain message."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from solscreen.errors import BadInput
+from solscreen.errors import BadInput, FieldName
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_PLAINER = {
+    "missing": "is missing",
+    "float_parsing": "should be a plain number, in the unit that its name gives",
+    "int_parsing": "should be a plain number, in the unit that its name gives",
+}
+
 
 def validated(
-    model: type[Model], values: Mapping[str, Any], name_of: Callable[[str], str] = str
+    model: type[Model], values: Mapping[str, Any], name_of: Callable[[str], str] | None = None
 ) -> Model:
-    """`name_of` turns a dotted key into what the user calls it. Values are never echoed."""
+    """Values are never echoed. For a file's keys, `name_of` says where a dotted key lies."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        faults = []
-        for fault in error.errors():
-            key = ".".join(map(str, fault["loc"]))
-            text = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-            if fault["type"] == "missing":
-                text = "is missing"
-            elif fault["type"] == "extra_forbidden":
-                close = get_close_matches(key.lower(), model.model_fields, n=1)
-                text = "is not a known key" + (f" (did you mean {close[0]}?)" if close else "")
-            elif fault["type"] in ("float_parsing", "int_parsing"):
-                text = "should be a plain number, in the unit that its name gives"
-            faults.append(f"{name_of(key).rstrip('.')}: {text.rstrip('.')}".lstrip(": "))
-        raise BadInput("; ".join(faults) + ".") from None
+        raise bad_input(error.errors(), model.model_fields, name_of) from None
+
+
+def bad_input(
+    findings: Iterable[Mapping[str, Any]],
+    known: Collection[str],
+    name_of: Callable[[str], str] | None = None,
+    noun: str = "key",
+) -> BadInput:
+    parts: list[str | FieldName] = []
+    fields = []
+    for finding in findings:
+        key, where = ".".join(map(str, finding["loc"])), finding["loc"][:1]
+        name: str | FieldName = FieldName(str(where[0])) if where else ""
+        text = finding["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
+        fault = BadInput(_PLAINER.get(finding["type"], text.removeprefix("String ")))
+        if finding["type"] == "extra_forbidden":
+            close = get_close_matches(key.lower(), set(known) - {key}, n=1)
+            hint = f" (did you mean {close[0]}?)" if close else ""
+            name, fault = key, BadInput(f"is not a known {noun}{hint}")
+        elif isinstance(cause := finding.get("ctx", {}).get("error"), BadInput):
+            fault = cause
+        if name_of:
+            name, fault = name_of(key).rstrip("."), BadInput(str(fault).rstrip("."))
+        else:
+            fields += [*map(str, where), *fault.fields]
+        parts += ["; ", *([name, ": "] if name else []), *fault.parts]
+    return BadInput(*parts[1:], ".", fields=fields)

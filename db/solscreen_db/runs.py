@@ -40,7 +40,8 @@ def create(
     except IntegrityError as error:
         raise BadInput(
             f"The vial id {run.vial_id!r} has been used before. Each run needs a fresh vial and "
-            "a new id."
+            "a new id.",
+            fields=["vial_id"],
         ) from error
 
 

@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import queue
 import secrets
 import subprocess
 import sys
@@ -22,6 +21,7 @@ from solscreen.home import Home
 from solscreen.loading import loading
 from solscreen_db.locks import Locks
 from solscreen_flows import prefect_database
+from solscreen_flows.leaving import sending_last_events
 
 if TYPE_CHECKING:
     from solscreen.runs.execution.execute import RunContext
@@ -237,31 +237,6 @@ def check_server() -> None:
             f"The Prefect server at {shown} does not answer ({type(cause).__name__}). Start it, or "
             "unset PREFECT_API_URL to run without it."
         ) from error
-
-
-@contextmanager
-def sending_last_events() -> Iterator[None]:
-    """Or dropping them: at exit, Prefect would try a lost server for seconds with each."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    try:
-        yield
-    finally:
-        if not _answers():
-            # There is no public way to do this.
-            for sender in list(EventsWorker._instances.values()):  # type: ignore[misc]
-                with suppress(queue.Empty):
-                    while True:
-                        sender._queue.get_nowait()
-        EventsWorker.drain_all(timeout=10)
-        APILogWorker.drain_all(timeout=10)
-
-
-def _answers() -> bool:
-    from prefect import get_client
-
-    return get_client(sync_client=True).api_healthcheck() is None
 
 
 @contextmanager

@@ -16,7 +16,8 @@ from solscreen.home import Home
 from solscreen.loading import loading
 from solscreen.runs.halt import Shutdown
 from solscreen_db.store import Store
-from solscreen_flows.prefect_setup import configure_prefect, sending_last_events
+from solscreen_flows.leaving import sending_last_events
+from solscreen_flows.prefect_setup import configure_prefect
 
 _TO_MAKE_SAFE_S = 60
 _TO_TELL_PREFECT_S = 5

@@ -6,58 +6,56 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
+from solscreen.campaigns.settings import RowRequest
 from solscreen.errors import BadInput
 from solscreen.tables import Row, column_name, is_note, is_unnamed
+from solscreen.titration.options import At, holds, options_of
 from solscreen.titration.vials import VIALS, vial_named
 
 Units = Mapping[str, Callable[[float], float]]
 
-_MG_ML: Units = {
-    **dict.fromkeys(["mg_ml", "mg_per_ml", "g_l"], float),
-    **dict.fromkeys(["ug_ml", "mg_l"], lambda ug_ml: ug_ml / 1000),
+_UNITS: dict[str, Units] = {
+    "mg/mL": {
+        **dict.fromkeys(["mg_ml", "mg_per_ml", "g_l"], float),
+        **dict.fromkeys(["ug_ml", "mg_l"], lambda ug_ml: ug_ml / 1000),
+    },
+    "°C": {
+        **dict.fromkeys(["c", "oc", "degc", "deg_c", "celsius"], float),
+        **dict.fromkeys(["k", "kelvin"], lambda kelvin: kelvin - 273.15),
+        **dict.fromkeys(["f", "degf", "deg_f", "fahrenheit"], lambda deg: (deg - 32) / 1.8),
+    },
+    "mg": {"mg": float, "g": lambda g: g * 1000, "ug": lambda ug: ug / 1000},
+    "mL": {
+        **dict.fromkeys(["ml", "cc", "cm3"], float),
+        "ul": lambda ul: ul / 1000,
+        "l": lambda litres: litres * 1000,
+    },
+    "minutes": {"min": float, "minutes": float, "h": lambda hours: 60 * hours},
 }
-_CELSIUS: Units = {
-    **dict.fromkeys(["c", "oc", "degc", "deg_c", "celsius"], float),
-    **dict.fromkeys(["k", "kelvin"], lambda kelvin: kelvin - 273.15),
-    **dict.fromkeys(["f", "degf", "deg_f", "fahrenheit"], lambda degrees: (degrees - 32) / 1.8),
-}
-_MG: Units = {"mg": float, "g": lambda g: g * 1000, "ug": lambda ug: ug / 1000}
-_ML: Units = {
-    **dict.fromkeys(["ml", "cc", "cm3"], float),
-    "ul": lambda ul: ul / 1000,
-    "l": lambda litres: litres * 1000,
-}
-
-
-@dataclass(frozen=True)
-class Quantity:
-    names: str
-    """What its column may be called, before the unit."""
-    units: Units
-    assumed: str = ""
-
+"""What a sheet may give in place of an option's unit."""
+ASSUMED_UNITS = {"temperature_c": "c", "molar_mass_g_mol": "g_mol"}
 
 _VESSEL = "(vial|vessel|flask|tube|container)"
-QUANTITIES = {
-    "mass_mg": Quantity("((target|solute|sample)_)?(mass|weight|amount)|m", _MG),
-    "temperature_c": Quantity("temperature|temp|t", _CELSIUS, assumed="c"),
-    "expected_mg_ml": Quantity("expected(_solubility)?", _MG_ML),
-    "threshold_mg_ml": Quantity("threshold", _MG_ML),
-    "sim_solubility_mg_ml": Quantity("sim_solubility", _MG_ML),
-    "precision_percent": Quantity("precision", {"percent": float}),
-    "time_budget_min": Quantity(
-        "time_budget", {"min": float, "minutes": float, "h": lambda hours: 60 * hours}
-    ),
-    "capacity_ml": Quantity(
-        rf"({_VESSEL}_)?capacity|max(imum)?_vol(ume)?"
-        rf"|{_VESSEL}(_size|_vol(ume)?|_holds|(?=_(in_)?({'|'.join(_ML)})$))",
-        _ML,
-    ),
-    "first_ml": Quantity("first(_dose|(?=_ml$))", _ML),
-    "molar_mass_g_mol": Quantity("molar_mass|molecular_weight|mw", {"g_mol": float}, "g_mol"),
+_SYNONYMS = {
+    "mass_mg": "((target|solute|sample)_)?(mass|weight|amount)|m",
+    "temperature_c": "temp|t",
+    "expected_mg_ml": "expected",
+    "sim_solubility_mg_ml": "sim_solubility",
+    "capacity_ml": rf"{_VESSEL}_capacity|max(imum)?_vol(ume)?"
+    rf"|{_VESSEL}(_size|_vol(ume)?|_holds|(?=_(in_)?({'|'.join(_UNITS['mL'])})$))",
+    "first_ml": "first(?=_ml$)",
+    "molar_mass_g_mol": "molecular_weight|mw",
 }
-TEXTS = ("solute", "solvent", "bench", "backend", "protocol", "policy", "usp_class", "sim_colour")
-COUNTS = ("replicates", "seed")
+"""What a column may be called, before its unit, besides the option's label."""
+
+OPTIONS = options_of(RowRequest, at=At.SHEET)
+QUANTITIES: dict[str, Units] = {
+    key: _UNITS.get(option.unit, {column_name(option.unit): float})
+    for key, option in OPTIONS.items()
+    if option.unit
+}
+COUNTS = [key for key in OPTIONS if holds(RowRequest, key, int)]
+TEXTS = [key for key in OPTIONS if key not in (*QUANTITIES, *COUNTS, "vial")]
 OTHER_NAMES = {
     **dict.fromkeys(["solutes", "solute_name", "compound", "compound_name"], "solute"),
     **dict.fromkeys(["solvents", "solvent_name"], "solvent"),
@@ -110,7 +108,8 @@ def columns_of(path: Path, rows: Sequence[Row]) -> Columns:
     for name, cells in filled.items():
         key, unit = _meaning(name, cells)
         if key in used:
-            raise BadInput(f"{path} has two columns for {key}: {used[key][0]} and {name}.")
+            both = f"{_plain(used[key][0])} and {_plain(name)}"
+            raise BadInput(f"{path} has two columns for {OPTIONS[key].label}: {both}.")
         if key:
             used[key] = (name, unit)
         elif cells or not is_unnamed(name):
@@ -119,7 +118,7 @@ def columns_of(path: Path, rows: Sequence[Row]) -> Columns:
     missing = [key for key in _KNOWN if key not in known]
     for name in ignored:
         if not is_note(name) and (doubt := _doubt(name, filled[name], missing)):
-            which = name if is_unnamed(name) else f"the column {name}"
+            which = name if is_unnamed(name) else f"the column {_plain(name)}"
             raise BadInput(
                 f"{path}: {which} would be ignored. {doubt}; if it is only a note, start its "
                 "heading with 'note'."
@@ -127,14 +126,21 @@ def columns_of(path: Path, rows: Sequence[Row]) -> Columns:
     return Columns(used, ignored)
 
 
+def _plain(column: str) -> str:
+    return repr(column.replace("_", " "))
+
+
 def _meaning(name: str, cells: Sequence[str]) -> tuple[str | None, str]:
     if name in (*TEXTS, *COUNTS):
         return name, ""
+    if name in QUANTITIES:
+        return name, next(iter(QUANTITIES[name]))
     if re.fullmatch(r"vials?(_(type|size))?", name) and any(map(vial_named, cells)):
         return "vial", ""
-    for key, quantity in QUANTITIES.items():
-        match = re.fullmatch(rf"(?:{quantity.names})(?:_(?:in_)?|(?=.{{,2}}$))(?P<unit>.*)", name)
-        if match and match["unit"] in ("", *quantity.units):
+    for key, units in QUANTITIES.items():
+        names = "|".join(filter(None, [column_name(OPTIONS[key].label), _SYNONYMS.get(key)]))
+        match = re.fullmatch(rf"(?:{names})(?:_(?:in_)?|(?=.{{,2}}$))(?P<unit>.*)", name)
+        if match and match["unit"] in ("", *units):
             return key, match["unit"]
     if re.fullmatch(_VESSEL, name) and any(_has_amount(cell, _VOLUME_UNIT) for cell in cells):
         return "capacity_ml", ""
@@ -154,7 +160,7 @@ def _doubt(name: str, cells: Sequence[str], missing: Sequence[str]) -> str | Non
             "what another holds goes under 'Capacity (mL)', and its label under 'Vial ID'"
         )
     if meant := _likely_meant(name, missing):
-        return f"If it is {meant}, call it that"
+        return f"If it is '{OPTIONS[meant].heading}', call it that"
     if cells and _may_be_a_temperature(words, cells):
         return "It may describe the temperature, which goes under 'Temperature (°C)' alone"
     if not name.isascii() and any(cell[0].isdigit() for cell in cells):
@@ -213,7 +219,7 @@ def _likely_meant(name: str, missing: Sequence[str]) -> str | None:
     for key in missing:
         first = key.partition("_")[0]
         has_unit = key in ("mass_mg", "temperature_c") and name.endswith(
-            tuple(f"_{unit}" for unit in QUANTITIES[key].units)
+            tuple(f"_{unit}" for unit in QUANTITIES[key])
         )
         is_close = key not in ("seed", "first_ml") and get_close_matches(stem, [first], cutoff=0.8)
         if has_unit or is_close:

@@ -4,20 +4,20 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
-
-from pydantic import Field
 
 from solscreen.answers.goal_wording import advice
 from solscreen.answers.vial_wording import cautions
 from solscreen.bench.config import SIMULATOR, SIMULATOR_RACK, Config, load_config
-from solscreen.campaigns.entries import MOST_REPLICATES, ROOM, Entry, Settings, check_size
+from solscreen.campaigns.entries import ROOM, Entry, check_size
+from solscreen.campaigns.settings import RowRequest, Settings
 from solscreen.compounds import check_premix
-from solscreen.errors import BadInput
+from solscreen.errors import BadInput, FieldName, bad_field
 from solscreen.home import Home
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.planning.settings import MassMissing
-from solscreen.runs.request import SWITCHES, TitrationRequest
+from solscreen.runs.request import TitrationRequest
 from solscreen.runs.rigs.rig import Rig
 from solscreen.titration.forecast import suggested_mass_mg
 from solscreen.titration.protocol import TitrationSettings
@@ -26,10 +26,6 @@ from solscreen.validation import validated
 from solscreen_db.tables import Run
 
 _NOT_FOR_A_ROW = ("vial_id", "replay", "model", "refines", "station")
-
-
-class _Asked(TitrationRequest):
-    replicates: int = Field(1, ge=1, le=MOST_REPLICATES)
 
 
 @dataclass(frozen=True)
@@ -121,7 +117,7 @@ def plan_campaign(
     some_capacity = any(_gives_size(entry.asked) for entry in entries)
     thresholds: dict[object, float] = {}
     rows: list[Planned] = []
-    faults: dict[str, None] = {}
+    faults: dict[tuple[str | FieldName, ...], None] = {}
     hints: dict[str, None] = {}
     for entry, values in wanted:
         try:
@@ -137,8 +133,8 @@ def plan_campaign(
             request, runs = _on_benches(home, asked, own, mass_left_empty="mass_mg" in values)
             _check_one_threshold(next(iter(runs.values())), thresholds)
         except BadInput as error:
-            fault, _, more = str(error).partition("\n")
-            faults[f"{entry.place}: {fault}"] = hints[more] = None
+            fault, hint = _fault_and_hint(entry, error)
+            faults[fault] = hints[hint] = None
             continue
         for replicate in range(1, asked.replicates + 1):
             # Simulated vials with one seed would be copies, and no replicates.
@@ -156,10 +152,21 @@ def plan_campaign(
         check_size(len(rows))
     if faults:
         count = "1 fault" if len(faults) == 1 else f"{len(faults)} faults"
-        listed = "\n".join(filter(None, [*faults, *hints]))
-        raise BadInput(f"The plan has {count}, so nothing was started.\n{listed}")
+        listed = [*chain(*faults), *hints]
+        raise BadInput(f"The plan has {count}, so nothing was started.", *listed, fields=["rows"])
     solutes = dict.fromkeys(row.request.solute for row in rows)
     return Plan(name or ", ".join(solutes), rows, settings.refine)
+
+
+def _fault_and_hint(entry: Entry, error: BadInput) -> tuple[tuple[str | FieldName, ...], str]:
+    """The row's line, and any further lines, which other rows are likely to share."""
+    line: list[str | FieldName] = [f"\n{entry.place}: "]
+    for part in error.parts:
+        line.append(part if isinstance(part, str) else entry.headings.get(part.name, part))
+    if not isinstance(line[-1], str):
+        return tuple(line), ""
+    end, newline, hint = line[-1].partition("\n")
+    return (*line[:-1], end), newline + hint
 
 
 def _check_one_threshold(run: Run, so_far: dict[object, float]) -> None:
@@ -186,16 +193,14 @@ def _with_settings(entry: Entry, settings: Settings) -> Iterator[dict[str, Any]]
         yield values
 
 
-def _asked(values: dict[str, Any]) -> _Asked:
+def _asked(values: dict[str, Any]) -> RowRequest:
     given = {key: value for key, value in values.items() if value is not None}
     if given.get("temperature_c") == ROOM:
         del given["temperature_c"]
-    for key, value in given.items():
-        if key in _NOT_FOR_A_ROW:
-            raise BadInput(f"{key}: cannot be given for a campaign's row.")
-        if isinstance(value, bool) and key not in SWITCHES:
-            raise BadInput(f"{key}: must not be true or false.")
-    return validated(_Asked, given)
+    for key in _NOT_FOR_A_ROW:
+        if key in given:
+            raise bad_field(key, "cannot be given for a campaign's row.")
+    return validated(RowRequest, given)
 
 
 def _tiers(config: Config, named: Sequence[str], usable: Collection[str] | None) -> list[list[str]]:
@@ -223,10 +228,10 @@ def _tiers(config: Config, named: Sequence[str], usable: Collection[str] | None)
 
 
 def _on_benches(
-    home: Home, asked: _Asked, tiers: list[list[str]], mass_left_empty: bool
+    home: Home, asked: RowRequest, tiers: list[list[str]], mass_left_empty: bool
 ) -> tuple[TitrationRequest, dict[str, Run]]:
     request = TitrationRequest(**asked.model_dump(exclude={"replicates", "bench"}))
-    refusals: dict[str, None] = {}
+    refusals: dict[tuple[str | FieldName, ...], None] = {}
     for tier in tiers:
         runs = {}
         for bench in tier:
@@ -236,10 +241,10 @@ def _on_benches(
                     request = request.model_copy(update={"mass_mg": mass_mg})
                 runs[bench] = _on(home, request, bench)
             except BadInput as error:
-                refusals[str(error)] = None
+                refusals[error.parts] = None
         if runs:
             return request, runs
-    raise BadInput(" ".join(refusals))
+    raise BadInput(*[part for parts in refusals for part in (" ", *parts)][1:])
 
 
 def _on(home: Home, request: TitrationRequest, bench: str) -> Run:

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from solscreen.campaigns.columns import (
+    ASSUMED_UNITS,
     COUNTS,
     NOTHING,
+    OPTIONS,
     OTHER_NAMES,
     QUANTITIES,
     ROOM_WORDS,
@@ -50,13 +52,15 @@ def read_sheet(path: Path, sheet: str | None = None) -> Sheet:
 def _entry(row: Row, columns: Columns) -> Entry:
     asked: dict[str, object] = {}
     faults = []
+    headings = {key: OPTIONS[key].label for key in columns.used}
+    row = replace(row, labels={columns.used[key][0]: label for key, label in headings.items()})
     for key in columns.used:
         try:
             read = _vial(row, columns) if key == "vial" else {key: _value(row, key, columns)}
             asked |= {name: value for name, value in read.items() if asked.get(name) is None}
         except BadInput as error:
             faults.append(str(error).removeprefix(row.place).lstrip(": "))
-    return Entry(row.place, asked, list(dict.fromkeys(faults)))
+    return Entry(row.place, asked, list(dict.fromkeys(faults)), headings)
 
 
 def _vial(row: Row, columns: Columns) -> dict[str, object]:
@@ -87,11 +91,10 @@ def _value(row: Row, key: str, columns: Columns) -> object:
         return row.number(column)
     if key == "temperature_c" and text.casefold() in ROOM_WORDS:
         return ROOM
-    quantity = QUANTITIES[key]
     number, unit_of_cell = row.quantity(column, columns.spare)
-    unit = unit_of_cell or unit_of_column or quantity.assumed
-    if unit not in quantity.units:
-        usual = next(iter(quantity.units))
-        fault = f"{column} {text!r} has {'an unknown' if unit else 'no'} unit."
-        raise BadInput(f"{fault} Call the column {key}, if it is in {usual.replace('_', '/')}.")
-    return float(f"{quantity.units[unit](number):.12g}")
+    unit = unit_of_cell or unit_of_column or ASSUMED_UNITS.get(key, "")
+    if unit not in QUANTITIES[key]:
+        option = OPTIONS[key]
+        fault = f"{option.label} {text!r} has {'an unknown' if unit else 'no'} unit."
+        raise BadInput(f"{fault} Call the column '{option.heading}', if it is in {option.unit}.")
+    return float(f"{QUANTITIES[key][unit](number):.12g}")

@@ -17,7 +17,9 @@ from solscreen.cli import (
     training,
 )
 from solscreen.cli.many_values import ManyValues
+from solscreen.cli.options import flag_of
 from solscreen.errors import BadInput, SolscreenError
+from solscreen_flows.leaving import leave
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -48,6 +50,11 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
+    except SystemExit as ending:
+        leave(int(ending.code or 0))
+    except BadInput as error:
+        typer.echo(f"Error: {error.worded(flag_of)}", err=True)
+        leave(2)
     except (SolscreenError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
-        sys.exit(2 if isinstance(error, BadInput) else 1)
+        leave(1)

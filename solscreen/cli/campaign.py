@@ -1,26 +1,23 @@
 """`campaign`, `campaigns` and `export`; and `resume`, `cancel` and `show` for a campaign."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from solscreen.campaigns.settings import Settings
+from solscreen.cli.options import given, with_flags
 from solscreen.cli.output import AsJson, print_json
 from solscreen.errors import BadInput
-from solscreen.titration.vials import VIALS
+from solscreen.validation import validated
 
 if TYPE_CHECKING:
     from solscreen_db.store import Store
 
 _GRID = "In place of a plan"
-_ROWS = "For rows that do not say"
-_OPTIONS = {"temperatures_c": "--temperature-c", "benches": "--bench"}
 
 
-def _for_rows(text: str, *names: str) -> typer.models.OptionInfo:
-    return typer.Option(*names, help=text, rich_help_panel=_ROWS)
-
-
+@with_flags(Settings, Settings.model_fields)
 def campaign(
     plan: Annotated[Path | None, typer.Argument(help="A CSV, TSV or Excel sheet.")] = None,
     solutes: Annotated[
@@ -31,30 +28,7 @@ def campaign(
         list[str] | None,
         typer.Option("--solvents", "--solvent", metavar="NAME...", rich_help_panel=_GRID),
     ] = None,
-    mass_mg: Annotated[float | None, _for_rows("The mass to aim for.")] = None,
-    temperatures_c: Annotated[
-        list[float] | None, _for_rows("Repeat it for a curve.", "--temperature-c")
-    ] = None,
-    replicates: Annotated[int | None, _for_rows("Vials of each.")] = None,
-    benches: Annotated[
-        list[str] | None, _for_rows("Repeat it for several. By default, all.", "--bench")
-    ] = None,
-    vial: Annotated[str | None, _for_rows(f"Its size: {', '.join(VIALS)}.")] = None,
-    capacity_ml: Annotated[float | None, _for_rows("What a vial holds.")] = None,
-    first_ml: Annotated[float | None, _for_rows("The least liquid that can be judged.")] = None,
-    backend: Annotated[str | None, _for_rows("What judges the photographs.")] = None,
-    protocol: Annotated[str | None, _for_rows("A protocol in solscreen.toml.")] = None,
-    policy: Annotated[str | None, _for_rows("How doses are chosen.")] = None,
-    precision_percent: Annotated[float | None, _for_rows("The width wanted.")] = None,
-    time_budget_min: Annotated[float | None, _for_rows("The most minutes for a vial.")] = None,
-    expected_mg_ml: Annotated[float | None, _for_rows("A guess, which suggests a mass.")] = None,
-    threshold_mg_ml: Annotated[float | None, _for_rows("Ask only if it reaches this.")] = None,
-    usp_class: Annotated[bool | None, _for_rows("Ask only for the class.")] = None,
-    seed: Annotated[int | None, _for_rows("The first simulated row's.")] = None,
-    sim_solubility_mg_ml: Annotated[float | None, _for_rows("The simulator's truth.")] = None,
-    refine: Annotated[
-        bool, typer.Option("--refine", help="Add a fresh vial after each result that is too wide.")
-    ] = False,
+    *,
     sheet: Annotated[str | None, typer.Option(help="Which sheet of a workbook.")] = None,
     name: Annotated[str | None, typer.Option(help="By default, the file's.")] = None,
     again: Annotated[
@@ -64,21 +38,18 @@ def campaign(
         bool, typer.Option("--dry-run", help="Check every row, and estimate solvent and time.")
     ] = False,
     as_json: AsJson = False,
+    **flags: Any,
 ) -> None:
-    """Run a whole screen, spread across the benches."""
-    given = dict(locals())
-
+    """Run a whole screen, spread across the benches. Flags hold for rows that do not say."""
     from solscreen.campaigns.dry_run import estimates
-    from solscreen.campaigns.entries import Settings, grid
+    from solscreen.campaigns.entries import grid
     from solscreen.campaigns.planning import plan_campaign
     from solscreen.campaigns.sheet import read_sheet
     from solscreen.cli import campaign_text
     from solscreen.home import Home
     from solscreen.runs.rigs.supplies import shortages
-    from solscreen.validation import validated
 
-    options = {key: given[key] for key in Settings.model_fields if given[key] is not None}
-    settings = validated(Settings, options, _option)
+    settings = validated(Settings, given(flags))
     if plan and (solutes or solvents):
         raise BadInput("Give a plan, or --solutes and --solvents, but not both.")
     if plan:
@@ -188,11 +159,6 @@ def _store() -> "Store":
     from solscreen_db.store import Store
 
     return Store(Home())
-
-
-def _option(field: str) -> str:
-    name = field.partition(".")[0]
-    return _OPTIONS.get(name, "--" + name.replace("_", "-"))
 
 
 COMMANDS = (campaign, campaigns, export)

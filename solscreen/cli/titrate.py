@@ -1,18 +1,20 @@
 """`run-titration`, `refine`, `resume` and `cancel`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from solscreen.cli.campaign import cancel_campaign, is_campaign, resume_campaign
+from solscreen.cli.options import given, with_flags
 from solscreen.cli.output import AsJson
 from solscreen.errors import BadInput
+from solscreen.runs.request import TitrationRequest
+from solscreen.titration.options import At, options_of
 from solscreen.titration.status import Status
-from solscreen.titration.vials import VIALS
+from solscreen.validation import validated
 
 if TYPE_CHECKING:
-    from solscreen.runs.request import TitrationRequest
     from solscreen_db.store import Store
 
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
@@ -21,153 +23,45 @@ ModelPath = Annotated[
     Path | None, typer.Option(help="A model folder, in place of the shipped one.")
 ]
 BenchName = Annotated[str | None, typer.Option(help="A bench in solscreen.toml.")]
-
-_SIM = "Simulator"
-_AIM = "What to find out"
-
-VIAL_SIZES = "|".join(VIALS)
-VialId = Annotated[
-    str | None, typer.Option(help="A new id: your word that a fresh vial is in place.")
-]
-Precision = Annotated[
-    float | None,
-    typer.Option(
-        help="How far the high bound may lie above the low; about 15, or 10 in refining.",
-        rich_help_panel=_AIM,
-    ),
-]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Only say what to weigh and what it will take.")
 ]
 
 
-def run_titration(
-    solute: Annotated[str, typer.Option(help="A name, CAS number or lab code.")],
-    solvent: Annotated[str, typer.Option(help="A name, CAS number or shorthand such as THF.")],
-    mass_mg: Annotated[
-        float | None, typer.Option(help="The solid in the vial. The simulator's default is 50.")
-    ] = None,
-    temperature_c: Annotated[float | None, typer.Option(help="By default, the room's.")] = None,
-    vial: Annotated[
-        str | None,
-        typer.Option(metavar=VIAL_SIZES, help="Sets the capacity and doses; by default 20ml."),
-    ] = None,
-    capacity_ml: Annotated[
-        float | None, typer.Option(help="What the vial holds, if --vial does not say.")
-    ] = None,
-    first_ml: Annotated[
-        float | None,
-        typer.Option(help="The least liquid that the camera can judge; 1 in a 20 mL vial."),
-    ] = None,
-    molar_mass: Annotated[float | None, typer.Option(help="The solute's, in g/mol.")] = None,
-    bench: Annotated[
-        str | None, typer.Option(help="A bench in solscreen.toml, or simulator.")
-    ] = None,
-    vial_id: VialId = None,
-    station: Annotated[int | None, typer.Option(help="The vial's place on a rack.")] = None,
-    replay: Annotated[Path | None, typer.Option(help="A folder with a recording.csv.")] = None,
-    backend: BackendName = None,
-    model: ModelPath = None,
-    protocol: Annotated[str | None, typer.Option(help="A protocol in solscreen.toml.")] = None,
-    precision_percent: Precision = None,
-    time_budget_min: Annotated[
-        float | None,
-        typer.Option(
-            help="The most minutes to stir for. Less gives a wider bracket.", rich_help_panel=_AIM
-        ),
-    ] = None,
-    expected_mg_ml: Annotated[
-        float | None,
-        typer.Option(
-            help="A rough guess: it saves doses and suggests a mass.", rich_help_panel=_AIM
-        ),
-    ] = None,
-    threshold_mg_ml: Annotated[
-        float | None,
-        typer.Option(help="Ask only whether it is at least this.", rich_help_panel=_AIM),
-    ] = None,
-    usp_class: Annotated[
-        bool | None, typer.Option(help="Ask only for the USP class.", rich_help_panel=_AIM)
-    ] = None,
-    policy: Annotated[
-        str | None,
-        typer.Option(
-            help="adaptive (the default), geometric, or fixed: 1 mL, then 0.5 mL.",
-            rich_help_panel=_AIM,
-        ),
-    ] = None,
-    step_percent: Annotated[
-        float | None, typer.Option(help="Geometric steps of this size.", rich_help_panel=_AIM)
-    ] = None,
-    seed: Annotated[
-        int | None, typer.Option(help="Varies the rig and the solid.", rich_help_panel=_SIM)
-    ] = None,
-    sim_solubility_mg_ml: Annotated[
-        float | None, typer.Option(help="The true solubility at 25 °C.", rich_help_panel=_SIM)
-    ] = None,
-    sim_colour: Annotated[
-        str | None, typer.Option(help="The solute's colour, such as blue.", rich_help_panel=_SIM)
-    ] = None,
-    sim_evaporation_ml_h: Annotated[
-        float | None, typer.Option(help="Opens the vial, to lose this much.", rich_help_panel=_SIM)
-    ] = None,
-    dry_run: DryRun = False,
-    as_json: AsJson = False,
-) -> None:
+@with_flags(TitrationRequest, options_of(TitrationRequest, at=At.COMMAND))
+def run_titration(*, dry_run: DryRun = False, as_json: AsJson = False, **flags: Any) -> None:
     """Measure a solubility: dose, stir and look until the solid has gone."""
-    asked = {name: value for name, value in locals().items() if name not in ("as_json", "dry_run")}
-    asked["molar_mass_g_mol"] = asked.pop("molar_mass")
+    request = validated(TitrationRequest, flags)
 
     from solscreen.cli import outlook
-    from solscreen.runs.request import TitrationRequest
-    from solscreen.validation import validated
 
-    request = validated(TitrationRequest, asked, _option)
     return outlook.dry_run(request, as_json) if dry_run else _start(request, as_json)
 
 
+@with_flags(TitrationRequest, ["mass_mg", "precision_percent", "vial", "vial_id", "model"])
 def refine(
-    run_id: RunId,
-    mass_mg: Annotated[
-        float | None, typer.Option(help="The solid in the fresh vial; --dry-run suggests it.")
-    ] = None,
-    precision_percent: Precision = None,
-    vial: Annotated[
-        str | None, typer.Option(metavar=VIAL_SIZES, help="By default, the first vial's size.")
-    ] = None,
-    vial_id: VialId = None,
-    model: Annotated[
-        Path | None, typer.Option(help="A model folder, in place of the first run's.")
-    ] = None,
-    dry_run: DryRun = False,
-    as_json: AsJson = False,
+    run_id: RunId, *, dry_run: DryRun = False, as_json: AsJson = False, **flags: Any
 ) -> None:
-    """Narrow a run's bracket with a fresh vial: a better mass, finer steps and longer waits."""
+    """Narrow a run's bracket with a fresh vial: a better mass, finer steps and longer waits.
+
+    What you leave out is as it was for the first vial. --dry-run suggests the mass.
+    """
     from solscreen.cli import outlook
     from solscreen.home import Home
     from solscreen.runs.planning.refinement import plan_refinement, result_to_refine
-    from solscreen.runs.request import TitrationRequest
-    from solscreen.validation import validated
     from solscreen_db.records import read_run
     from solscreen_db.store import Store
 
     run = read_run(Store(Home()), run_id)
     pair = {"solute": run.solute, "solvent": run.solvent}
-    size = validated(TitrationRequest, pair | {"vial": vial}, _option).vial
+    size = validated(TitrationRequest, pair | {"vial": flags.pop("vial")}).vial
     plan, result = plan_refinement(run, size), result_to_refine(run)
-    if mass_mg is None and not dry_run and "sample" not in run.setup:
+    if flags["mass_mg"] is None and not dry_run and "sample" not in run.setup:
         raise BadInput(
             f"Weigh about {plan.mass_mg:g} mg of {run.solute} into a fresh vial, and give its mass "
             "with --mass-mg."
         )
-    given = {
-        "mass_mg": mass_mg,
-        "precision_percent": precision_percent,
-        "vial_id": vial_id,
-        "model": model,
-    }
-    asked = plan.model_dump() | {name: value for name, value in given.items() if value is not None}
-    request = validated(TitrationRequest, asked, _option)
+    request = validated(TitrationRequest, plan.model_dump() | given(flags))
     if dry_run:
         return outlook.dry_run(request, as_json, result.low_mg_ml)
     return _start(request, as_json)
@@ -204,7 +98,7 @@ def cancel(run_id: RunId, as_json: AsJson = False) -> None:
     return _finish(store, run.id, as_json, hoped_for="cancelled")
 
 
-def _start(request: "TitrationRequest", as_json: bool) -> None:
+def _start(request: TitrationRequest, as_json: bool) -> None:
     from solscreen.cli.running import start
 
     store, run_id = start(request)
@@ -224,10 +118,6 @@ def _finish(store: "Store", run_id: str, as_json: bool, hoped_for: str) -> None:
         typer.echo(f"\n{outcome(run)}", err=as_json or not (went_well or run.result))
     if not went_well:
         raise typer.Exit(1)
-
-
-def _option(field: str) -> str:
-    return "--" + field.removesuffix("_g_mol").replace("_", "-")
 
 
 COMMANDS = (run_titration, refine, resume, cancel)

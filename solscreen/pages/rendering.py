@@ -10,6 +10,8 @@ from markupsafe import Markup
 
 from solscreen.answers import goal_wording, vial_wording
 from solscreen.pages import wording
+from solscreen.titration.options import options_of
+from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.result import FLAG_MEANINGS, Result
 from solscreen.titration.units import span
 from solscreen.titration.vials import VIALS
@@ -71,4 +73,5 @@ _ENVIRONMENT.globals |= {
     "goal_wording": goal_wording,
     "vial_wording": vial_wording,
     "VIALS": VIALS,
+    "SETTINGS": options_of(TitrationSettings),
 }

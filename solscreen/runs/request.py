@@ -1,14 +1,15 @@
-"""What a user or scheduler asks for."""
+"""What a user or scheduler asks for. `Choices` has the options that are also settings."""
 
 import unicodedata
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
-from solscreen.bench.config import MOST_STATIONS
-from solscreen.titration.protocol import Frozen, Policy
-from solscreen.titration.vials import VialName, vial_named
+from solscreen.titration.options import At, holds, option
+from solscreen.titration.protocol import Choices, Frozen
+from solscreen.titration.vials import MOST_STATIONS
 
 
 def _one_line(text: str) -> str:
@@ -21,54 +22,59 @@ def _one_line(text: str) -> str:
 
 
 Name = Annotated[str, Field(max_length=200), AfterValidator(_one_line)]
-TypedVial = Annotated[VialName, BeforeValidator(lambda typed: vial_named(str(typed)) or typed)]
+
+_of_a_vial = partial(option, at=At.COMMAND | At.FORM | At.SHEET)
+_of_a_command = partial(option, at=At.COMMAND)
+_simulator = partial(option, group="Simulator", at=At.NO_FORM)
 
 
-class TitrationRequest(Frozen):
-    solute: Name
-    solvent: Name
-    mass_mg: float | None = Field(None, gt=0, le=1e6)
-    temperature_c: float | None = Field(None, ge=-150, le=350)
-    molar_mass_g_mol: float | None = Field(None, ge=1, le=1e8)
-    bench: Name | None = None
-    vial_id: Name | None = None
-    station: int | None = Field(None, ge=1, le=MOST_STATIONS)
-    """The vial's place on a rack, from 1."""
-    simulated: bool | None = None
-    """On the bench `external`: the robot is a simulator, so this is no measurement."""
-    closed_vials: bool | None = None
-    """On `external`: the vial is closed between doses, so nothing evaporates."""
-    fixed_camera: bool | None = None
-    """On `external`: camera and vial never move, so the level and the stirring can be checked."""
-    replay: Path | None = None
-    backend: Name | None = None
-    model: Path | None = None
-    protocol: Name | None = None
-    vial: TypedVial | None = None
-    """Sets the capacity, the first and least dose, and the faintest solid that can be seen."""
-    capacity_ml: float | None = Field(None, gt=0, le=1000)
-    first_ml: float | None = Field(None, gt=0, le=1000)
-    policy: Policy | None = None
-    step_percent: float | None = Field(None, ge=1, le=100)
-    precision_percent: float | None = Field(None, ge=1, le=100)
-    """How far the high bound may lie above the low one."""
-    time_budget_min: float | None = Field(None, ge=5, le=10_000)
-    """For stirring and settling in all. Less time gives a wider bracket."""
-    expected_mg_ml: float | None = Field(None, ge=1e-6, le=1e5)
-    """A rough guess. It saves doses and suggests a mass, and is never evidence."""
-    threshold_mg_ml: float | None = Field(None, ge=1e-6, le=1e5)
-    """Ask only whether the solubility reaches this."""
-    usp_class: bool | None = None
-    """Ask only for the USP class."""
-    refines: Name | None = None
-    """The run whose bracket this fresh vial is to narrow."""
-    seed: int | None = Field(None, ge=0, lt=2**31)
-    sim_solubility_mg_ml: float | None = Field(None, ge=1e-9, le=1e5)
-    sim_colour: Name | None = None
-    sim_evaporation_ml_h: float | None = Field(None, ge=0, le=1000)
-    """The simulated vial is open, and loses this much. The run is told only that it is open."""
+class Asked(Frozen):
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_boolean_for_a_number(cls, value: Any, about: ValidationInfo) -> Any:
+        if isinstance(value, bool) and not holds(cls, about.field_name or "", bool):
+            raise ValueError("must not be true or false")
+        return value
 
 
-SWITCHES = {
-    name for name, field in TitrationRequest.model_fields.items() if field.annotation == bool | None
-}
+class _Sample(Asked):
+    solute: Name = _of_a_vial("Solute", "", "A name, CAS number or lab code.", default=...)
+    solvent: Name = _of_a_vial("Solvent", "", "A name, CAS number or shorthand.", default=...)
+    mass_mg: float | None = option("Mass", "mg", "The solid in the vial.", at=At.ALL, gt=0, le=1e6)
+    temperature_c: float | None = _of_a_vial(
+        "Temperature", "°C", "The vial is held at it. By default, the room's.", ge=-150, le=350
+    )
+    molar_mass_g_mol: float | None = _of_a_vial(
+        "Molar mass", "g/mol", "If the tables lack the solute.", flag="--molar-mass", ge=1, le=1e8
+    )
+    bench: Name | None = _of_a_vial("Bench", "", "A bench in solscreen.toml, or simulator.")
+    vial_id: Name | None = option(
+        "Vial id", "", "A new id: your word that a fresh vial is in place.", at=At.COMMAND | At.FORM
+    )
+    station: int | None = _of_a_command(
+        "Station", "", "The vial's place on a rack, from 1.", ge=1, le=MOST_STATIONS
+    )
+    simulated: bool | None = option("Simulated", "", "On `external`: the robot is a simulator.")
+    closed_vials: bool | None = option("Closed vials", "", "On `external`: nothing evaporates.")
+    fixed_camera: bool | None = option(
+        "Fixed camera", "", "On `external`: nothing moves, so level and stirring can be checked."
+    )
+    replay: Path | None = _of_a_command("Recording", "", "A folder with a recording.csv.")
+    backend: Name | None = option("Backend", "", "What judges the photographs.", at=At.ALL)
+    model: Path | None = _of_a_command("Model", "", "A model folder, in place of the usual one.")
+    protocol: Name | None = option("Protocol", "", "A protocol in solscreen.toml.", at=At.NO_FORM)
+
+
+# Stored campaigns are recognised by a hash that depends on the fields' order.
+class TitrationRequest(Choices, _Sample):
+    refines: Name | None = option("Refines", "", "The run whose bracket this vial is to narrow.")
+    seed: int | None = _simulator("Seed", "", "Varies the rig and the solid.", ge=0, lt=2**31)
+    sim_solubility_mg_ml: float | None = _simulator(
+        "Simulated solubility", "mg/mL", "The true solubility at 25 °C.", ge=1e-9, le=1e5
+    )
+    sim_colour: Name | None = _simulator(
+        "Sim colour", "", "The solute's colour, such as blue.", at=At.COMMAND | At.SHEET
+    )
+    sim_evaporation_ml_h: float | None = _simulator(
+        "Simulated loss", "mL/h", "Opens the vial, to lose this much.", at=At.COMMAND, ge=0, le=1000
+    )

@@ -10,16 +10,16 @@ from typing import Any
 from pydantic import ConfigDict, Field
 from starlette.datastructures import UploadFile
 
-from solscreen.bench.config import load_config
 from solscreen.campaigns import steering
-from solscreen.campaigns.entries import MOST_TITRATIONS, Entry, Settings, grid
+from solscreen.campaigns.entries import MOST_TITRATIONS, Entry, grid
 from solscreen.campaigns.planning import Plan, plan_campaign
+from solscreen.campaigns.settings import Settings
 from solscreen.campaigns.sheet import MOST_PLAN_BYTES, Sheet, read_sheet
 from solscreen.errors import BadInput
 from solscreen.runs.request import Name
 from solscreen.server.errors import Refusal
 from solscreen.server.state import AppState
-from solscreen.server.submitting import check_has_queue
+from solscreen.server.submitting import check_has_queue, planning
 from solscreen_db import campaigns
 from solscreen_db.campaign_tables import Campaign
 
@@ -53,19 +53,10 @@ def entries_of(submission: CampaignSubmission) -> list[Entry]:
 
 
 def planned(hub: AppState, name: str | None, entries: list[Entry], settings: Settings) -> Plan:
-    home = hub.store.home
-    try:
-        load_config(home.config_file)
-    except BadInput as error:
-        raise Refusal(503, f"The server's configuration is faulty. {error}") from error
-    for bench in settings.benches:
-        check_has_queue(hub, bench)
-    try:
-        return plan_campaign(home, name, entries, settings, usable=hub.queued_benches)
-    except BadInput as error:
-        message = re.sub(r"(?<![\w-])--([a-z-]+)", lambda o: o[1].replace("-", "_"), str(error))
-        message = message.replace(str(home.config_file), "The server's configuration")
-        raise Refusal(422, message, ["rows"]) from error
+    with planning(hub):
+        for bench in settings.benches:
+            check_has_queue(hub, bench)
+        return plan_campaign(hub.store.home, name, entries, settings, usable=hub.queued_benches)
 
 
 def uploaded_sheet(upload: UploadFile, sheet: str | None = None) -> tuple[str, Sheet]:

@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field, PositiveInt
 
 from solscreen.campaigns import steering
 from solscreen.campaigns.dry_run import Estimate, estimates
-from solscreen.campaigns.entries import Settings
 from solscreen.campaigns.export import MEDIA_TYPES, Format, TableName, exported
 from solscreen.campaigns.planning import Plan
 from solscreen.campaigns.records import (
@@ -18,6 +17,7 @@ from solscreen.campaigns.records import (
     read_campaign,
     with_runs,
 )
+from solscreen.campaigns.settings import Settings
 from solscreen.runs.request import Name
 from solscreen.server import campaign_submitting as submitting
 from solscreen.server.campaign_submitting import CampaignSubmission, campaign_of

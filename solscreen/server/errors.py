@@ -1,8 +1,7 @@
 """One shape for every error."""
 
 import json
-from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -11,9 +10,13 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
+from solscreen.campaigns.settings import Settings
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.runs.request import TitrationRequest
 from solscreen.server.web.responses import local_path, page
+from solscreen.titration.options import options_of
+from solscreen.titration.protocol import TitrationSettings
+from solscreen.validation import bad_input
 from solscreen_db.locks import Busy
 from solscreen_db.runs import NotWaiting
 
@@ -29,6 +32,7 @@ _KINDS = {
     500: ("internal", "An unforeseen fault."),
     503: ("unavailable", "The database, a model or the server's configuration is at fault."),
 }
+_OPTIONS = options_of(TitrationSettings, TitrationRequest, Settings)
 
 
 class Error(BaseModel):
@@ -62,7 +66,8 @@ def is_page(path: str) -> bool:
 
 def response_to(request: HTTPConnection, error: Exception) -> Response:
     """A page for a browser, and JSON for a program."""
-    refusal, path = refusal_of(error), request.scope["path"]
+    path = request.scope["path"]
+    refusal = refusal_of(error, label_of if is_page(path) else str)
     status = refusal.status_code
     if not is_page(path) or "text/html" not in request.headers.get("accept", ""):
         headers = getattr(error, "headers", None)
@@ -77,17 +82,24 @@ def response_to(request: HTTPConnection, error: Exception) -> Response:
     )
 
 
-def refusal_of(error: Exception) -> Refusal:
+def label_of(field: str) -> str:
+    """What a page calls it."""
+    return f"“{_OPTIONS[field].label if field in _OPTIONS else field.replace('_', ' ')}”"
+
+
+def refusal_of(error: Exception, name_of: Callable[[str], str] = str) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, HTTPException):  # A body that cannot be parsed comes as 400.
         return Refusal(error.status_code if error.status_code in _KINDS else 422, error.detail)
     if isinstance(error, RequestValidationError):
-        return _invalid(error.errors())
+        error = _invalid(error.errors())
     if isinstance(error, Busy | NotWaiting):
         return Refusal(409, str(error))
+    if isinstance(error, BadInput):
+        return Refusal(422, error.worded(name_of), error.fields)
     if isinstance(error, SolscreenError):
-        return Refusal(422 if isinstance(error, BadInput) else 503, str(error))
+        return Refusal(503, str(error))
     if isinstance(error, OSError):
         return Refusal(503, f"The server cannot use its files: {error.strerror}.")
     return Refusal(500, "An unforeseen fault occurred. The server's log has the details.")
@@ -101,21 +113,12 @@ def handle_errors(app: FastAPI) -> None:
         app.add_exception_handler(kind, respond)
 
 
-def _invalid(faults: Sequence[Mapping[str, Any]]) -> Refusal:
+def _invalid(faults: Sequence[Mapping[str, Any]]) -> BadInput:
     """Each location starts with where the field came from: body, query, header or path."""
-    fields, texts = [], []
     for fault in faults:
-        name = str(fault["loc"][1]) if len(fault["loc"]) > 1 else ""
-        text = fault["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
         if fault["type"] == "json_invalid":
-            return Refusal(422, f"The body is not valid JSON, at character {name}.")
-        if not name:
-            return Refusal(422, "Send a JSON object, with Content-Type: application/json.")
-        if fault["type"] == "missing":
-            text = "is missing"
-        elif fault["type"] == "extra_forbidden":
-            close = get_close_matches(name, TitrationRequest.model_fields.keys() - {name}, n=1)
-            text = "is not a known field" + (f" (did you mean {close[0]}?)" if close else "")
-        fields.append(name)
-        texts.append(f"{name}: {text}")
-    return Refusal(422, "; ".join(texts) + ".", list(dict.fromkeys(fields)))
+            return BadInput(f"The body is not valid JSON, at character {fault['loc'][-1]}.")
+        if len(fault["loc"]) < 2:
+            return BadInput("Send a JSON object, with Content-Type: application/json.")
+    inner = ({**fault, "loc": fault["loc"][1:]} for fault in faults)
+    return bad_input(inner, TitrationRequest.model_fields, noun="field")

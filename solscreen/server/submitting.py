@@ -2,20 +2,18 @@
 
 import hashlib
 import os
-import re
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from pydantic import ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import ConfigDict, Field
 
 from solscreen.bench.config import load_config
 from solscreen.errors import BadInput
 from solscreen.runs import service
 from solscreen.runs.planning.plan import plan_run
-from solscreen.runs.request import SWITCHES, TitrationRequest
+from solscreen.runs.request import TitrationRequest
 from solscreen.server.errors import Refusal
 from solscreen.server.state import AppState
 from solscreen.server.webhooks import check_webhook_url
@@ -29,12 +27,6 @@ _one_at_a_time = threading.Lock()
 _MOST_OPEN = 1000
 """Of runs that callers carry out. They cost only rows, and wait for nothing."""
 
-_QUOTED_AS = {"temperature_c": "{:g} °C", "mass_mg": "{:g} mg", "step_percent": "step_percent"}
-_LIKELIEST_FIRST = (
-    *("vial_id", "backend", "protocol", "sim_colour", "replay", "model"),
-    *("temperature_c", "mass_mg", "step_percent", "solvent", "solute"),
-)
-
 
 class Submission(TitrationRequest):
     model_config = ConfigDict(
@@ -45,13 +37,6 @@ class Submission(TitrationRequest):
 
     webhook_url: str | None = Field(None, max_length=2000)
     """Called when the run has ended. Its host must be in `server.webhook_hosts`."""
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _no_booleans(cls, value: Any, about: ValidationInfo) -> Any:
-        if isinstance(value, bool) and about.field_name not in SWITCHES:
-            raise ValueError("must not be true or false")
-        return value
 
 
 def submit(hub: AppState, submission: Submission, key: str | None) -> str:
@@ -64,15 +49,12 @@ def submit(hub: AppState, submission: Submission, key: str | None) -> str:
                 message = f"That Idempotency-Key made run {earlier.run_id}, from another request."
                 raise Refusal(409, message)
             return earlier.run_id
-        try:
-            run = _plan(hub, submission)
-            check_has_queue(hub, run.bench)
-            _check_room(hub, run)
-            job = Job(run_id=run.id, idempotency_key=key, request_sha256=digest)
-            url = submission.webhook_url
-            service.submit(hub.store, run, job, *([Webhook(run_id=run.id, url=url)] if url else []))
-        except BadInput as error:
-            raise _in_terms_of_fields(hub, submission, str(error)) from error
+        run = _plan(hub, submission)
+        check_has_queue(hub, run.bench)
+        _check_room(hub, run)
+        job = Job(run_id=run.id, idempotency_key=key, request_sha256=digest)
+        url = submission.webhook_url
+        service.submit(hub.store, run, job, *([Webhook(run_id=run.id, url=url)] if url else []))
     return run.id
 
 
@@ -98,49 +80,39 @@ def listed_folder(field: str, asked: Path | None, allowed: Sequence[Path]) -> Pa
     raise Refusal(422, f"{field}: is not a folder within those that {setting} lists.", [field])
 
 
-def _plan(hub: AppState, submission: Submission) -> Run:
-    home, settings = hub.store.home, hub.settings
+@contextmanager
+def planning(hub: AppState) -> Iterator[None]:
+    """A fault in the configuration is not the client's, and nor is the file's path her business."""
+    path = hub.store.home.config_file
     try:
-        load_config(home.config_file)
+        load_config(path)
     except BadInput as error:
         raise Refusal(503, f"The server's configuration is faulty. {error}") from error
-    if submission.bench:
-        hub.bench(submission.bench)
-    if submission.webhook_url is not None:
-        check_webhook_url(submission.webhook_url, settings.webhook_hosts)
-    folders = {
-        "replay": listed_folder("replay", submission.replay, settings.replay_folders),
-        "model": listed_folder("model", submission.model, settings.model_folders),
-    }
-    return plan_run(home, submission.model_copy(update=folders))
+    try:
+        yield
+    except BadInput as error:
+        error.parts = tuple(
+            part.replace(str(path), "The server's configuration") if isinstance(part, str) else part
+            for part in error.parts
+        )
+        raise
+
+
+def _plan(hub: AppState, submission: Submission) -> Run:
+    settings = hub.settings
+    with planning(hub):
+        if submission.bench:
+            hub.bench(submission.bench)
+        if submission.webhook_url is not None:
+            check_webhook_url(submission.webhook_url, settings.webhook_hosts)
+        folders = {
+            "replay": listed_folder("replay", submission.replay, settings.replay_folders),
+            "model": listed_folder("model", submission.model, settings.model_folders),
+        }
+        return plan_run(hub.store.home, submission.model_copy(update=folders))
 
 
 def _check_room(hub: AppState, run: Run) -> None:
     limit = max(hub.settings.queue_limit, _MOST_OPEN if run.reported_by else 0)
     if (unfinished := jobs.count_unfinished(hub.store, run.bench)) >= limit:
         raise Refusal(429, f"The queue of {run.bench} is full, with {unfinished} runs.")
-
-
-def _in_terms_of_fields(hub: AppState, submission: Submission, message: str) -> Refusal:
-    """The planner's messages name a command-line option, or else quote the faulty value."""
-    fields: list[str] = []
-
-    def as_field(option: re.Match[str]) -> str:
-        name = option[1].replace("-", "_")
-        if name == "sim":
-            fields.extend(n for n, value in submission if n.startswith("sim_") and value)
-            return "sim_"
-        if name in Submission.model_fields:
-            fields.append(name)
-            return name
-        return option[0]
-
-    message = re.sub(r"(?<![\w-])--([a-z-]+)", as_field, message)
-    quoted = (
-        name
-        for name in _LIKELIEST_FIRST
-        if (value := getattr(submission, name)) is not None
-        and _QUOTED_AS.get(name, "{}").format(value) in message
-    )
-    message = message.replace(str(hub.store.home.config_file), "The server's configuration")
-    return Refusal(422, message, list(dict.fromkeys(fields)) or [*quoted][:1])

@@ -1,16 +1,18 @@
 """The settings of a titration. Each run stores its own copy."""
 
 import math
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from solscreen.titration.vials import VialName, size_of, with_vial
+from solscreen.errors import BadInput, FieldName
+from solscreen.titration.options import At, option, options_of
+from solscreen.titration.vials import VIALS, VialName, size_of, vial_named, with_vial
 
 Policy = Literal["adaptive", "geometric", "fixed"]
 LONGEST_S = 86_400.0
-Seconds = Annotated[float, Field(ge=0, le=LONGEST_S)]
-Percent = Annotated[float, Field(ge=0, le=50)]
+_TypedVial = Annotated[VialName, BeforeValidator(lambda typed: vial_named(str(typed)) or typed)]
 
 SOLID_MG_ML = 1000.0
 """Room is kept for the solute as if it were this light; nearly all solids are denser."""
@@ -28,57 +30,98 @@ class RecordedStep(Frozen):
     hold_s: float
 
 
-class TitrationSettings(Frozen):
-    vial: VialName | None = None
-    """It gives the defaults that depend on a vial's size."""
-    capacity_ml: float = Field(20.0, gt=0, le=1000)
-    first_ml: float = Field(1.0, gt=0, le=1000)
-    """The least liquid that the camera can judge."""
-    policy: Policy = "adaptive"
-    precision_percent: float | None = Field(None, ge=1, le=100)
-    """How far the high bound may lie above the low one, allowances included. If None, the
-    last step is 4% of the volume."""
-    step_percent: float = Field(10.0, ge=1, le=100)
-    """The geometric step, which adaptive dosing takes with no measure of solid."""
-    few_steps: bool = False
+class Conflict(BadInput, ValueError):
+    """Between settings. Pydantic takes only a ValueError as a finding."""
+
+
+_aim = partial(option, group="What to find out", at=At.ALL)
+_mg_ml = partial(_aim, ge=1e-6, le=1e5)
+
+
+class Choices(Frozen):
+    """The settings that a request can give as well. None leaves one to the protocol."""
+
+    vial: _TypedVial | None = option(
+        "Vial", "", f"Sets the capacity and doses: {', '.join(VIALS)}.", at=At.ALL
+    )
+    capacity_ml: float | None = option(
+        "Capacity", "mL", "What a vessel of another size holds.", at=At.ALL, gt=0, le=1000
+    )
+    first_ml: float | None = option(
+        "First dose", "mL", "The least liquid that the camera can judge.", at=At.ALL, gt=0, le=1000
+    )
+    policy: Policy | None = _aim(
+        "Policy", "", "adaptive (the default), geometric, or fixed: 1 mL, then 0.5.", at=At.NO_FORM
+    )
+    step_percent: float | None = _aim(
+        "Step", "%", "Geometric steps of this size.", at=At.COMMAND, ge=1, le=100
+    )
+    precision_percent: float | None = _aim(
+        "Precision",
+        "%",
+        "How far the high bound may lie above the low; about 15, or 10 in refining.",
+        at=At.NO_FORM,
+        ge=1,
+        le=100,
+    )
+    time_budget_min: float | None = _aim(
+        "Time budget", "minutes", "The most to stir for. Less widens the bracket.", ge=5, le=10_000
+    )
+    expected_mg_ml: float | None = _mg_ml(
+        "Expected solubility", "mg/mL", "A rough guess saves doses. It is never evidence."
+    )
+    threshold_mg_ml: float | None = _mg_ml(
+        "Threshold", "mg/mL", "Ask only whether the solubility reaches this."
+    )
+    usp_class: bool | None = _aim("USP class", "", "Ask only for the USP class.", at=At.NO_FORM)
+
+
+def _chosen(name: str, default: object) -> Any:
+    return options_of(Choices)[name].with_default(default)
+
+
+_seconds = partial(option, unit="s", ge=0, le=LONGEST_S)
+_percent = partial(option, unit="%", ge=0, le=50)
+_loss = partial(option, default=0.0, ge=0, le=1e6)
+
+
+class TitrationSettings(Choices):
+    vial: VialName | None = _chosen("vial", None)
+    capacity_ml: float = _chosen("capacity_ml", 20.0)
+    first_ml: float = _chosen("first_ml", 1.0)
+    policy: Policy = _chosen("policy", "adaptive")
+    step_percent: float = _chosen("step_percent", 10.0)
+    """Adaptive dosing takes it too, with no measure of solid."""
+    usp_class: bool = _chosen("usp_class", False)
+    few_steps: bool = option("Few steps", default=False)
     """Adaptive dosing takes bolder steps, unless a precision is named."""
-    least_dose_ml: float = Field(0.01, gt=0, le=100)
-    """Adaptive dosing asks the pump for no less."""
-    resolution_ml: float = Field(0.001, ge=0.001, le=1)
-    """Doses are whole multiples of this."""
+    least_dose_ml: float = option("Least dose", "mL", default=0.01, gt=0, le=100)
+    resolution_ml: float = option("Doses in multiples of", "mL", default=0.001, ge=0.001, le=1)
 
-    wait_s: Seconds = Field(90.0, gt=0)
-    near_end_wait_s: Seconds = 300.0
-    longest_wait_s: Seconds = 1200.0
-    confirm_stir_s: Seconds = Field(60.0, gt=0)
-    settle_s: Seconds = 15.0
-    """From pausing the stirrer to the photograph."""
-    by_hand: bool = False
+    wait_s: float = _seconds("Wait", default=90.0, gt=0)
+    near_end_wait_s: float = _seconds("Wait near the end", default=300.0)
+    longest_wait_s: float = _seconds("Longest wait", default=1200.0)
+    confirm_stir_s: float = _seconds("Stirring to confirm", default=60.0, gt=0)
+    settle_s: float = _seconds("Settling before a photograph", default=15.0)
+    by_hand: bool = option("By hand", default=False)
     """Mostly one wait and one photograph a step, and the chemist's word confirms the end point."""
-    unsure_steps: int = Field(5, ge=1, le=100)
-    operator_wait_s: Seconds = 600.0
-    """The heater goes off once a question has waited this long."""
-    long_gap_s: Seconds = 1800.0
-    time_budget_min: float | None = Field(None, ge=5, le=10_000)
-    """For stirring and settling in all. Less time gives a wider bracket."""
+    unsure_steps: int = option("Unsure steps allowed in a row", default=5, ge=1, le=100)
+    operator_wait_s: float = _seconds("Heating while a question waits", default=600.0)
+    long_gap_s: float = _seconds("Pause that counts as long", default=1800.0)
 
-    dosing_error_percent: Percent = 1.0
-    weighing_error_mg: float = Field(0.1, ge=0, le=100)
-    faintest_solid_mg: float = Field(2.0, ge=0, le=1000)
-    slow_dissolution_percent: Percent = 3.0
+    dosing_error_percent: float = _percent("Dosing error", default=1.0)
+    weighing_error_mg: float = option("Weighing error", "mg", default=0.1, ge=0, le=100)
+    faintest_solid_mg: float = option("Faintest solid seen", "mg", default=2.0, ge=0, le=1000)
+    slow_dissolution_percent: float = _percent("Slow dissolution", default=3.0)
 
-    evaporation_ml_h: float = Field(0.0, ge=0, le=1e6)
-    evaporation_ml_dose: float = Field(0.0, ge=0, le=1e6)
-    """Lost while a closed vial is open for the pipette."""
-    vapour_ml: float = Field(0.0, ge=0, le=1e6)
-    """What saturates the air in the vial. The plan works these three out, unless they are set."""
+    # The plan works these three out, unless they are set.
+    evaporation_ml_h: float = _loss("Evaporation", "mL/h")
+    evaporation_ml_dose: float = _loss("Evaporation at each dose", "mL")
+    vapour_ml: float = _loss("Vapour in the vial", "mL")
 
-    expected_mg_ml: float | None = Field(None, gt=0)
-    known_low_mg_ml: float | None = Field(None, gt=0)
-    known_high_mg_ml: float | None = Field(None, gt=0)
-    """From an earlier vial. Like `expected_mg_ml`, they steer the doses and are no evidence."""
-    threshold_mg_ml: float | None = Field(None, gt=0)
-    usp_class: bool = False
+    # They steer the doses, and are no evidence.
+    known_low_mg_ml: float | None = option("Earlier vial's low bound", "mg/mL", gt=0)
+    known_high_mg_ml: float | None = option("Earlier vial's high bound", "mg/mL", gt=0)
 
     recording: tuple[RecordedStep, ...] = ()
     """In a replay, the steps that were taken. They replace the dosing policy and the waits."""
@@ -91,23 +134,30 @@ class TitrationSettings(Frozen):
         percent = values.get("precision_percent")
         if isinstance(percent, int | float) and percent < _FINE_PERCENT:
             values = _FOR_FINE_PRECISION | values
-        return with_vial(with_implied_policy(values))
+        return with_vial(values)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not self.wait_s <= self.near_end_wait_s <= self.longest_wait_s:
-            raise ValueError(
-                "wait_s, near_end_wait_s and longest_wait_s must not fall, in that order"
-            )
-        if not self.resolution_ml <= self.first_ml < self.capacity_ml:
-            raise ValueError("first_ml must lie between resolution_ml and capacity_ml")
+            wait, near, longest = map(FieldName, ("wait_s", "near_end_wait_s", "longest_wait_s"))
+            raise Conflict(wait, ", ", near, " and ", longest, " must not fall, in that order")
+        first, capacity = FieldName("first_ml"), FieldName("capacity_ml")
+        if self.first_ml < self.resolution_ml:
+            raise Conflict(first, f" must be at least {self.resolution_ml:g} mL, the finest dose")
+        if self.first_ml >= self.capacity_ml:
+            raise Conflict(first, " must be less than ", capacity, f", {self.capacity_ml:g} mL")
         if (size := size_of(self.vial)) and self.capacity_ml > size.brim_ml:
-            raise ValueError(
-                f"the {size.label} would overflow at a capacity_ml of {self.capacity_ml:g}. "
-                "Leave out the one that is wrong"
+            raise Conflict(
+                f"the {size.label} would overflow at a ",
+                capacity,
+                f" of {self.capacity_ml:g}. Leave out the one that is wrong",
+                fields=["capacity_ml", "vial"],
             )
         if self.threshold_mg_ml and self.usp_class:
-            raise ValueError("ask for a threshold or for the USP class, not both")
+            raise Conflict(
+                "ask for a threshold or for the USP class, not both",
+                fields=["threshold_mg_ml", "usp_class"],
+            )
         return self
 
     @property
@@ -141,8 +191,3 @@ class TitrationSettings(Frozen):
     def most_solvent_ml(self, mass_mg: float) -> float:
         """What fits beside the solute, even if the pump runs over by its whole allowance."""
         return (self.capacity_ml - mass_mg / SOLID_MG_ML) / (1 + self.dosing_error_percent / 100)
-
-
-def with_implied_policy(settings: dict[str, Any]) -> dict[str, Any]:
-    """Whoever names a step and no policy wants steps of that size."""
-    return {"policy": "geometric"} | settings if "step_percent" in settings else settings

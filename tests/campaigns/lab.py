@@ -12,9 +12,10 @@ from solscreen.bench.emulators.bench import EmulatedBench
 from solscreen.bench.simulator.vial import Sample
 from solscreen.campaigns import steering
 from solscreen.campaigns.conductor import Conductor, Onlooker
-from solscreen.campaigns.entries import Entry, Settings
+from solscreen.campaigns.entries import Entry
 from solscreen.campaigns.planning import plan_campaign
 from solscreen.campaigns.records import read_campaign
+from solscreen.campaigns.settings import Settings
 from solscreen.runs.execution.execute import execute
 from solscreen_db import campaigns
 from tests.support.gauge import GaugedVial

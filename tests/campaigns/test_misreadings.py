@@ -92,7 +92,7 @@ def test_a_vials_size_is_read_however_it_is_spelt(read, heading, cell):
     ],
 )
 def test_an_unused_column_that_may_matter_is_refused(read, heading, cell, cause):
-    with pytest.raises(BadInput, match=cause):
+    with pytest.raises(BadInput, match=f"(?i){cause}"):
         read(with_column(heading, cell))
     assert read(with_column(f"Note: {heading}", cell).replace(",", ";"))
 

@@ -36,7 +36,7 @@ def test_one_plan_however_it_was_saved(command, shared, home, name):
 def test_the_bad_plans_are_refused_and_start_nothing(command, shared, home):
     assert "no unit" in command("campaign", shared / "plans/bad_no_unit.csv", exit_code=2)[1]
     said = command("campaign", shared / "plans/bad_rows.csv", exit_code=2)[1]
-    assert "line 3: mass_mg: should be greater than 0" in said
+    assert "line 3: Mass: should be greater than 0" in said
     assert "line 4: acetone boils" in said and "line 2" not in said
     assert not home.home.exists()
 
@@ -64,16 +64,16 @@ def test_a_small_vial_is_not_overfilled(dry_run, heading):
 
 def test_every_faulty_row_is_named_at_once(dry_run):
     rows = {
-        "caffeine,water,lots,hot,1": "mass_mg must be a number, not 'lots'. temperature_c must",
+        "caffeine,water,lots,hot,1": "Mass must be a number, not 'lots'. Temperature must",
         "caffeine,water,50 mL,25,1": "unknown unit",
         "caffeine,water,,25,1": "mass is missing",
         "caffeine,water,50,,1": "temperature is empty",
-        ",water,50,25,1": "solute: is missing",
+        ",water,50,25,1": "Solute: is missing",
         "caffeine,water,50,5,25,1": "more cells",
-        "caffeine,water,50,25,1.5": "replicates",
-        "caffeine,water,50,25,0": "replicates",
-        "caffeine,water,50,25,21": "replicates",
-        "caffeine,#REF!,50,25,1": "solvent is #REF!",
+        "caffeine,water,50,25,1.5": "Replicates",
+        "caffeine,water,50,25,0": "Replicates",
+        "caffeine,water,50,25,21": "Replicates",
+        "caffeine,#REF!,50,25,1": "Solvent is #REF!",
         "caffeine,ethanol:water 70:30,50,25,1": "by volume or by weight",
         "caffeine,ethanol:water 70:30 v/v,50,65,1": "below each of its parts",
         "caffeine,toluene,50,25,1": "knows no solubility",
@@ -88,11 +88,11 @@ def test_every_faulty_row_is_named_at_once(dry_run):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("solute,solvent,mass_mg,temprature\ncaffeine,water,50,40", "If it is temperature_c"),
-        ("solute,solvent,mass_mg,replicate\ncaffeine,water,50,2", "If it is replicates"),
-        ("solute,solvent,Einwaage (mg)\ncaffeine,water,70", "If it is mass_mg"),
-        ("solute,solvent,mass (kg)\ncaffeine,water,70", "If it is mass_mg"),
-        ("solute,solvent,mass_mg,Mass (g)\ncaffeine,water,50,1", "two columns for mass_mg"),
+        ("solute,solvent,mass_mg,temprature\ncaffeine,water,50,40", "If it is 'Temperature (°C)'"),
+        ("solute,solvent,mass_mg,replicate\ncaffeine,water,50,2", "If it is 'Replicates'"),
+        ("solute,solvent,Einwaage (mg)\ncaffeine,water,70", "If it is 'Mass (mg)'"),
+        ("solute,solvent,mass (kg)\ncaffeine,water,70", "If it is 'Mass (mg)'"),
+        ("solute,solvent,mass_mg,Mass (g)\ncaffeine,water,50,1", "two columns for Mass"),
         ("solute,solvent,mass_mg,Co-solvent\ncaffeine,water,50,ethanol", "would be ignored"),
         ("solute,solvent,mass_mg,Vial (mL)\ncaffeine,water,9,4\ncaffeine,water,9,", "is empty"),
         (

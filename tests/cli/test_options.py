@@ -4,12 +4,15 @@ import json
 
 import pytest
 
+from solscreen.campaigns.settings import RowRequest
+from solscreen.campaigns.sheet import read_sheet
 from solscreen.cli.terminal import Terminal
 from solscreen.cli.weighing import with_weighed_mass
 from solscreen.errors import BadInput
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.planning.refinement import refinement_of
 from solscreen.runs.request import TitrationRequest
+from solscreen.titration.options import At, options_of
 from solscreen_db import runs
 from tests.bench.lab import at_keyboard, make_lab  # noqa: F401
 
@@ -108,3 +111,37 @@ def test_a_typed_reading_below_zero_is_refused(make_lab, home, at_keyboard, type
     at_keyboard(lambda question: typed if question.unit else "")
     with pytest.raises(BadInput, match=r"-0\.2 mg"):
         with_weighed_mass(home, TitrationRequest(solute="caffeine", solvent="ethanol"), Terminal())
+
+
+@pytest.mark.parametrize(
+    ("configured", "asked", "policy"),
+    [
+        ({}, {}, "adaptive"),
+        ({"step_percent": 20}, {}, "geometric"),
+        ({"policy": "adaptive"}, {"step_percent": 20}, "geometric"),
+        ({"step_percent": 20, "policy": "adaptive"}, {}, "adaptive"),
+        ({"step_percent": 20}, {"precision_percent": 20}, "adaptive"),
+    ],
+)
+@pytest.mark.parametrize("bench", ["simulator", "phone"])
+def test_a_step_with_no_policy_means_geometric(home, configured, asked, policy, bench):
+    configure(home, **configured)
+    request = TitrationRequest(**PAIR, mass_mg=50, bench=bench, **asked)
+    assert plan_run(home, request).protocol["policy"] == policy
+
+
+def test_a_campaign_has_the_bounds_of_a_single_run(command):
+    grid = ["campaign", "--solutes=caffeine", "--solvents=water", "--dry-run"]
+    fault = command(*RUN, "--expected-mg-ml=1e9", exit_code=2)[1]
+    assert "--expected-mg-ml: should be less" in fault
+    assert command(*grid, "--expected-mg-ml=1e9", exit_code=2)[1] == fault
+
+
+@pytest.mark.parametrize("key", options_of(RowRequest, at=At.SHEET))
+def test_the_heading_that_a_message_suggests_is_read_as_that_option(tmp_path, key):
+    cells = {"Solute": "caffeine", "Solvent": "water"}
+    cells[options_of(RowRequest)[key].heading] = "4ml" if key == "vial" else "5"
+    (plan := tmp_path / "plan.csv").write_text(
+        f"{','.join(cells)}\n{','.join(cells.values())}\n", encoding="utf-8"
+    )
+    assert key in read_sheet(plan).entries[0].asked

@@ -218,3 +218,17 @@ def test_only_the_open_question_can_be_answered_and_only_once(hook, store, waiti
     assert answer("continue").status_code == 409
     carry_out(store, waiting["id"], RunContext())
     assert runs.find(store, waiting["id"]).status == "completed"
+
+
+@pytest.mark.parametrize(
+    ("fault", "fields", "kept"),
+    [
+        ({"backend": "--mass-mg"}, ["backend"], "'--mass-mg'"),
+        ({"solute": "--vial-id"}, ["sim_solubility_mg_ml"], "for --vial-id in"),
+        ({"vial_id": "a", "temperature_c": 95}, ["temperature_c"], "95 °C"),
+        ({"first_ml": 30}, ["first_ml", "capacity_ml"], "first_ml must be less than capacity_ml"),
+    ],
+)
+def test_what_a_user_typed_is_never_taken_for_a_field(hook, fault, fields, kept):
+    error = hook.post(RUNS, json=SIMULATED | fault).json()
+    assert error["fields"] == fields and kept in error["message"]

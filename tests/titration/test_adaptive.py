@@ -17,10 +17,8 @@ def adaptive(sample, **settings):
     return dissolving(sample, **{"policy": "adaptive"} | settings)
 
 
-def test_it_is_the_default_unless_a_step_is_named():
+def test_it_is_the_default():
     assert TitrationSettings().policy == "adaptive"
-    assert TitrationSettings(step_percent=20).policy == "geometric"
-    assert TitrationSettings(step_percent=20, policy="adaptive").policy == "adaptive"
 
 
 @pytest.mark.parametrize("clear_ml", [4.3, 9.1, 17.0])

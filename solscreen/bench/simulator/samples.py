@@ -12,7 +12,7 @@ from pathlib import Path
 from PIL import ImageColor
 
 from solscreen.bench.simulator.vial import Sample
-from solscreen.errors import BadInput
+from solscreen.errors import BadInput, FieldName
 from solscreen.tables import read_table
 from solscreen.titration.compound import Compound
 
@@ -51,8 +51,9 @@ def published(solute: Compound, solvent: Compound) -> Published:
         solvents[value.solute].append(value.solvent)
     known = "".join(f"\n  {name} in {', '.join(each)}" for name, each in solvents.items())
     raise BadInput(
-        f"The simulator knows no solubility for {solute.name} in {solvent.name}. Give one with "
-        f"--sim-solubility-mg-ml, or choose a known pair:{known}"
+        f"The simulator knows no solubility for {solute.name} in {solvent.name}. Give one with ",
+        FieldName("sim_solubility_mg_ml"),
+        f", or choose a known pair:{known}",
     )
 
 

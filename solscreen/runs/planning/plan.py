@@ -24,7 +24,7 @@ from solscreen.bench.simulator import samples
 from solscreen.bench.simulator.rig import PROTOCOLS
 from solscreen.bench.simulator.vial import REFERENCE_C, Vessel
 from solscreen.compounds import identify, identify_solvent, same_compound
-from solscreen.errors import BadInput
+from solscreen.errors import BadInput, FieldName, concerning
 from solscreen.home import Home
 from solscreen.runs.models import bench_model
 from solscreen.runs.planning.evaporation import with_evaporation
@@ -33,7 +33,6 @@ from solscreen.runs.planning.settings import (
     Refined,
     check_mass,
     earlier_run,
-    option,
     protocol_for,
     weighed_mass_mg,
 )
@@ -89,15 +88,19 @@ def plan_run(home: Home, request: TitrationRequest) -> Run:
     if refined := earlier_run(home, request, name):
         request = refined.carried_over(request)
     backend = request.backend or (bench.settings.backend if bench else "default")
-    find_backend(backend)
+    with concerning("backend"):
+        find_backend(backend)
     model = _model_folder(request.model or (bench_model(home, bench, backend) if bench else None))
 
     room_c = bench.settings.room_c if bench else REFERENCE_C
     celsius = room_c if request.temperature_c is None else request.temperature_c
     metered_c = bench.settings.metered_c if bench else REFERENCE_C
-    solvent = identify_solvent(request.solvent, metered_c, config.compounds)
-    check_liquid(solvent, celsius)
-    solute = identify(request.solute, config.compounds)
+    with concerning("solvent"):
+        solvent = identify_solvent(request.solvent, metered_c, config.compounds)
+    with concerning("solvent" if request.temperature_c is None else "temperature_c"):
+        check_liquid(solvent, celsius)
+    with concerning("solute"):
+        solute = identify(request.solute, config.compounds)
     solute = replace(solute, molar_mass_g_mol=request.molar_mass_g_mol or solute.molar_mass_g_mol)
 
     paired = needs_backgrounds(backend)
@@ -105,10 +108,17 @@ def plan_run(home: Home, request: TitrationRequest) -> Run:
     if paired and not has_display:
         raise BadInput(
             f"{backend} needs a white and a checked photograph at each look, and "
-            f"{'a recording has only one' if request.replay else name + ' has no display'}."
+            f"{'a recording has only one' if request.replay else name + ' has no display'}.",
+            fields=["backend"],
         )
     if paired and request.vial:
-        raise BadInput(f"{backend} judges a flask, so leave the vial out and give its capacity_ml.")
+        raise BadInput(
+            f"{backend} judges a flask, so leave out ",
+            FieldName("vial"),
+            " and give its ",
+            FieldName("capacity_ml"),
+            ".",
+        )
     if request.replay:
         on_bench = _replayed(config, request, request.replay)
     elif is_external:
@@ -123,8 +133,9 @@ def plan_run(home: Home, request: TitrationRequest) -> Run:
         first = refined.run
         if (first.source, first.temperature_c) != (on_bench.source, celsius):
             raise BadInput(
-                f"--refines names run {first.id}, which was {first.source} at "
-                f"{first.temperature_c:g} °C, and not {on_bench.source} at {celsius:g} °C."
+                FieldName("refines"),
+                f" names run {first.id}, which was {first.source} at "
+                f"{first.temperature_c:g} °C, and not {on_bench.source} at {celsius:g} °C.",
             )
         on_bench.setup["refines"] = first.id
     settings = on_bench.protocol
@@ -147,30 +158,33 @@ def plan_run(home: Home, request: TitrationRequest) -> Run:
 def choose_bench(config: Config, request: TitrationRequest) -> BenchConfig | None:
     """None where there are no drivers to describe."""
     if request.replay and request.bench:
-        raise BadInput("Give --bench or --replay, not both.")
+        raise BadInput("Give ", FieldName("bench"), " or ", FieldName("replay"), ", not both.")
     name = request.bench or config.default_bench
     simulated = not request.replay and (
         name in {SIMULATOR, SIMULATOR_RACK} - config.benches.keys() or not (name or config.benches)
     )
-    for_simulator = request.sim_solubility_mg_ml, request.sim_colour, request.sim_evaporation_ml_h
-    if not simulated and any(for_simulator):
-        raise BadInput("The --sim options are only for the simulator (--bench simulator).")
+    for field_name, value in request:
+        if field_name.startswith("sim_") and value and not simulated:
+            raise BadInput(FieldName(field_name), f" is only for the bench {SIMULATOR}.")
     built_in = None if name in config.benches else name
     if simulated or request.replay or built_in == EXTERNAL:
         return None
-    return config.bench(PHONE if built_in == PHONE_ROW else name)
+    with concerning("bench"):
+        return config.bench(PHONE if built_in == PHONE_ROW else name)
 
 
 def _check_place(rig: Rig, request: TitrationRequest, is_external: bool) -> None:
     for field_name in ("simulated", "closed_vials", "fixed_camera"):
         if getattr(request, field_name) is not None and not is_external:
-            raise BadInput(f"{option(field_name)} is only for the bench {EXTERNAL}.")
+            raise BadInput(FieldName(field_name), f" is only for the bench {EXTERNAL}.")
     if request.station in rig.stations or (rig.kind is Kind.VIRTUAL and request.station is None):
         return
     if not rig.is_rack:
-        raise BadInput(f"{rig.name} is no rack, so leave out --station.")
+        raise BadInput(f"{rig.name} is no rack, so leave out ", FieldName("station"), ".")
     raise BadInput(
-        f"Say with --station where the vial is: {rig.name} has stations 1 to {len(rig.stations)}."
+        "Say with ",
+        FieldName("station"),
+        f" where the vial is: {rig.name} has stations 1 to {len(rig.stations)}.",
     )
 
 
@@ -187,7 +201,7 @@ def _external(
     protocol = with_evaporation(protocol, solvent, celsius, REFERENCE_C, closed=closed)
     check_mass(protocol, mass_mg := weighed_mass_mg(protocol, request))
     if celsius > REFERENCE_C + _ROOM_TOLERANCE_C:
-        check_heating(solvent, celsius)
+        _check_heating(solvent, celsius)
     held = request.temperature_c is not None
     return _OnBench(
         Source.SIMULATED if request.simulated else Source.MEASURED,
@@ -211,7 +225,7 @@ def _simulated(
 ) -> _OnBench:
     heated = celsius > REFERENCE_C
     if heated:
-        check_heating(solvent, celsius)
+        _check_heating(solvent, celsius)
     protocol = protocol_for(config, request, None, partial(_simulator_defaults, vessel), refined)
     if request.sim_evaporation_ml_h:
         protocol = with_evaporation(protocol, solvent, celsius, REFERENCE_C, closed=False)
@@ -224,7 +238,8 @@ def _simulated(
         value = samples.published(solute, solvent)
         mg_ml, doi = value.mg_ml, value.doi
     seed = request.seed or 0
-    sample = samples.make_sample(mass_mg, mg_ml, seed, request.sim_colour or "white")
+    with concerning("sim_colour"):
+        sample = samples.make_sample(mass_mg, mg_ml, seed, request.sim_colour or "white")
     setup = {
         "sample": asdict(sample),
         "seed": seed,
@@ -255,9 +270,11 @@ def _bench_defaults(bench: BenchConfig, size: VialSize | None) -> dict[str, Any]
 
 
 def _replayed(config: Config, request: TitrationRequest, folder: Path) -> _OnBench:
-    if given := [option(name) for name in DOSING_FIELDS if getattr(request, name)]:
-        raise BadInput(f"A recording dictates its own doses: leave out {' and '.join(given)}.")
-    recording = read_recording(folder)
+    for name in DOSING_FIELDS:
+        if getattr(request, name):
+            raise BadInput("A recording dictates its own doses: leave out ", FieldName(name), ".")
+    with concerning("replay"):
+        recording = read_recording(folder)
     protocol = protocol_for(config, request, None, lambda _: {"recording": recording.steps})
     return _OnBench(
         Source.REPLAYED,
@@ -296,15 +313,22 @@ def _configured(
     least_ml = max(protocol.least_dose_ml, devices.pump.smallest_ml)
     protocol = protocol.model_copy(update={"least_dose_ml": least_ml})
     if not bench.by_person("pump"):
-        check_pumpable(solvent, bench.settings.metered_c)
+        with concerning("solvent"):
+            check_pumpable(solvent, bench.settings.metered_c)
     on_pump = devices.pump.solvents
     if on_pump is not None and not any(same_compound(solvent.name, name) for name in on_pump):
-        raise BadInput(f"The pump of {bench.name} has {', '.join(on_pump)}, not {solvent.name}.")
+        raise BadInput(
+            f"The pump of {bench.name} has {', '.join(on_pump)}, not {solvent.name}.",
+            fields=["solvent"],
+        )
     if (least_ml := min(protocol.first_ml, smallest_dose_ml(protocol))) < devices.pump.smallest_ml:
         raise BadInput(
             f"The pump of {bench.name} cannot meter less than {devices.pump.smallest_ml:.3g} mL, "
-            f"and this protocol has doses of {least_ml:g} mL. Raise step_percent or first_ml, "
-            "use a larger vial, or fit a smaller syringe."
+            f"and this protocol has doses of {least_ml:g} mL. Raise ",
+            FieldName("step_percent"),
+            " or ",
+            FieldName("first_ml"),
+            ", use a larger vial, or fit a smaller syringe.",
         )
 
     heated = request.temperature_c is not None and _heats(bench, devices.heater, solvent, celsius)
@@ -312,7 +336,8 @@ def _configured(
         heated = heated and refined.run.heated
     if heated and celsius > (hottest_c := getattr(devices.heater, "hottest_c", celsius)):
         raise BadInput(
-            f"The hotplate of {bench.name} holds at most {hottest_c:g} °C; see its max_plate_c."
+            f"The hotplate of {bench.name} holds at most {hottest_c:g} °C; see its max_plate_c.",
+            fields=["temperature_c"],
         )
     if devices.heater and devices.heater.sensor == "probe":
         basis = TemperatureBasis.MEASURED
@@ -320,6 +345,11 @@ def _configured(
         basis = TemperatureBasis.SET if heated else TemperatureBasis.ASSUMED
     source = Source.SIMULATED if bench.settings.emulated else Source.MEASURED
     return _OnBench(source, mass_mg, protocol, basis, heated)
+
+
+@concerning("temperature_c")
+def _check_heating(solvent: Compound, celsius: float) -> None:
+    check_heating(solvent, celsius)
 
 
 def _at_room(bench: BenchConfig, celsius: float) -> bool:
@@ -336,13 +366,16 @@ def _heats(bench: BenchConfig, heater: object | None, solvent: Compound, celsius
     if heater is None or celsius < room_c:
         raise BadInput(
             f"The bench {bench.name} stands at {room_c:g} °C and cannot bring a vial to "
-            f"{celsius:g} °C. If a bath does that, set the bench's room_c to match."
+            f"{celsius:g} °C. If a bath does that, set the bench's room_c to match.",
+            fields=["temperature_c"],
         )
-    check_heating(solvent, celsius)
+    _check_heating(solvent, celsius)
     return True
 
 
 def _model_folder(path: Path | None) -> Path | None:
     if path and not path.is_dir():
-        raise BadInput(f"The model folder {path} does not exist. Name another with --model.")
+        raise BadInput(
+            f"The model folder {path} does not exist. Name another with ", FieldName("model"), "."
+        )
     return path and path.resolve()

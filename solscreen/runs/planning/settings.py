@@ -7,7 +7,7 @@ from typing import Any
 
 from solscreen.bench.config import BenchConfig, Config
 from solscreen.compounds import same_compound
-from solscreen.errors import BadInput
+from solscreen.errors import BadInput, FieldName, concerning
 from solscreen.home import Home
 from solscreen.runs.planning.refinement import result_to_refine, settings_to_keep
 from solscreen.runs.request import TitrationRequest
@@ -18,7 +18,7 @@ from solscreen.titration.goals import (
     proves_above_ml,
     proves_below_ml,
 )
-from solscreen.titration.protocol import Frozen, TitrationSettings, with_implied_policy
+from solscreen.titration.protocol import Frozen, TitrationSettings
 from solscreen.titration.refining import refining_settings
 from solscreen.titration.result import Result
 from solscreen.titration.vials import VialSize, laid_over, size_of
@@ -35,9 +35,8 @@ DOSING_FIELDS = ("policy", "step_percent", "expected_mg_ml", *_ONLY_ADAPTIVE)
 class MassMissing(BadInput):
     def __init__(self, protocol: TitrationSettings) -> None:
         self.suggested_mg = suggested_mass_mg(protocol, protocol.expected_mg_ml)
-        super().__init__(
-            f"Give the mass that was weighed into the vial, with --mass-mg.{_advice(protocol)}"
-        )
+        mass = FieldName("mass_mg")
+        super().__init__("Give the mass that was weighed in, with ", mass, f".{_advice(protocol)}")
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,15 @@ class Refined:
 def earlier_run(home: Home, request: TitrationRequest, bench: str) -> Refined | None:
     if request.refines is None:
         return None
-    with closing(Store(home)) as store:
+    with closing(Store(home)) as store, concerning("refines"):
         run = read_run(store, request.refines)
         refined = Refined(runs.find(store, run.id), result_to_refine(run), run.bench == bench)
     if not (
         same_compound(run.solute, request.solute) and same_compound(run.solvent, request.solvent)
     ):
-        raise BadInput(f"--refines names run {run.id}, which is of {run.solute} in {run.solvent}.")
+        raise BadInput(
+            FieldName("refines"), f" names run {run.id}, which is of {run.solute} in {run.solvent}."
+        )
     return refined
 
 
@@ -82,7 +83,8 @@ def protocol_for(
         return validated(TitrationSettings, {**defaults(size_of(settings.get("vial"))), **settings})
 
     name, vial = (bench.settings.protocol, bench.settings.vial) if bench else (None, None)
-    settings = with_implied_policy(config.protocol(request.protocol or name, vial))
+    with concerning("protocol"):
+        settings = config.protocol(request.protocol or name, vial)
     if _names_an_aim(request):
         settings |= {"threshold_mg_ml": None, "usp_class": False}
     if refined:
@@ -92,10 +94,13 @@ def protocol_for(
     asked = _given(request, TitrationSettings)
     for field in _ONLY_ADAPTIVE:
         if getattr(request, field) and asked.setdefault("policy", "adaptive") != "adaptive":
-            raise BadInput(f"{option(field)} does not apply to the {request.policy} policy.")
+            raise BadInput(FieldName(field), f" does not apply to the {request.policy} policy.")
     if request.step_percent and request.policy == "fixed":
-        raise BadInput("--step-percent does not apply to the fixed policy.")
-    return whole(laid_over(settings, with_implied_policy(asked)))
+        raise BadInput(FieldName("step_percent"), " does not apply to the fixed policy.")
+    for layer in (settings, asked):
+        if "step_percent" in layer:  # Whoever names a step and no policy wants steps of that size.
+            layer.setdefault("policy", "geometric")
+    return whole(laid_over(settings, asked))
 
 
 def _given(request: TitrationRequest, of: type[Frozen]) -> dict[str, Any]:
@@ -115,12 +120,13 @@ def check_mass(protocol: TitrationSettings, mass_mg: float) -> None:
     if most_ml < protocol.first_ml:
         raise BadInput(
             f"{mass_mg:g} mg of solid leaves no room for the first {protocol.first_ml:g} mL in a "
-            f"vial of {protocol.capacity_ml:g} mL."
+            f"vial of {protocol.capacity_ml:g} mL.",
+            fields=["mass_mg"],
         )
     if _can_decide(protocol, mass_mg):
         return
     mg_ml = protocol.threshold_mg_ml
-    question = f"--threshold-mg-ml {mg_ml:g}" if mg_ml else "--usp-class"
+    question = f"the threshold of {mg_ml:g} mg/mL" if mg_ml else "for the USP class"
     why = (
         "there is too little solid to see"
         if mass_mg < least_mass_mg(protocol)
@@ -128,7 +134,8 @@ def check_mass(protocol: TitrationSettings, mass_mg: float) -> None:
     )
     raise BadInput(
         f"{mass_mg:g} mg cannot answer {question} in this vial: {why}."
-        f"{_advice(protocol) or ' No mass can; it needs a vial of another size.'}"
+        f"{_advice(protocol) or ' No mass can; it needs a vial of another size.'}",
+        fields=["mass_mg", "threshold_mg_ml" if mg_ml else "usp_class"],
     )
 
 
@@ -148,10 +155,6 @@ def weighed_mass_mg(protocol: TitrationSettings, request: TitrationRequest) -> f
     if request.mass_mg is None:
         raise MassMissing(protocol)
     return request.mass_mg
-
-
-def option(field: str) -> str:
-    return "--" + field.replace("_", "-")
 
 
 def _advice(protocol: TitrationSettings) -> str:

@@ -20,7 +20,7 @@ from solscreen.errors import BadInput, SolscreenError
 from solscreen.pages.campaign import campaign_report, campaign_values
 from solscreen.server import campaign_submitting as submitting
 from solscreen.server.campaign_submitting import CampaignSubmission, campaign_of
-from solscreen.server.errors import Refusal, refusal_of
+from solscreen.server.errors import Refusal, label_of, refusal_of
 from solscreen.server.state import AppState, TheApp
 from solscreen.server.web.responses import download, page, see_other
 from solscreen.server.web.starting import startable_benches, typed_number
@@ -60,7 +60,7 @@ async def check_or_start_campaign(hub: TheApp, request: Request) -> Response:
                 return await run_in_threadpool(_start, hub, typed["checked"], typed["key"])
             return await run_in_threadpool(_check, hub, typed, upload)
         except (Refusal, BadInput) as error:
-            return _form(hub, typed, refusal_of(error))
+            return _form(hub, typed, refusal_of(error, label_of))
 
 
 @router.get("/{campaign_id}")
@@ -99,7 +99,7 @@ def load_from_page(
     try:
         run_id = submitting.load_vial(hub, campaign_id, label, typed_number(mass_mg, "mg"))
     except SolscreenError as error:
-        if form := _vial(hub, campaign_id, label, mass_mg, refusal_of(error)):
+        if form := _vial(hub, campaign_id, label, mass_mg, refusal_of(error, label_of)):
             return form
         raise
     by_hand = label.rpartition("-")[0] in hub.browser_benches

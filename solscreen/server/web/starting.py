@@ -2,47 +2,30 @@
 
 import hashlib
 import math
-import re
 import secrets
 from collections.abc import Mapping
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import ValidationError
 
 from solscreen.answers.vial_wording import vial_label
 from solscreen.bench.config import SIMULATOR, load_config
 from solscreen.errors import BadInput
 from solscreen.runs.planning.refinement import plan_refinement, refinement_of
-from solscreen.server.errors import Refusal
+from solscreen.server.errors import Refusal, label_of, refusal_of
 from solscreen.server.state import AppState, TheApp
 from solscreen.server.submitting import Submission, submit
 from solscreen.server.web.responses import page, see_other
+from solscreen.titration.options import At, options_of
 from solscreen.titration.questions import Question, Topic
 from solscreen.titration.vials import USUAL, VIALS
+from solscreen.validation import validated
 from solscreen_db.locks import Busy
 from solscreen_db.records import RunRecord, read_run
 
 router = APIRouter()
 
-_FIELDS = {
-    "solute": ("Solute", None),
-    "solvent": ("Solvent", None),
-    "mass_mg": ("Mass", "mg"),
-    "vial": ("Vial", None),
-    "capacity_ml": ("Vial holds", "mL"),
-    "temperature_c": ("Temperature", "°C"),
-    "expected_mg_ml": ("Expected solubility", "mg/mL"),
-    "threshold_mg_ml": ("Threshold", "mg/mL"),
-    "time_budget_min": ("Time budget", "minutes"),
-    "first_ml": ("First dose", "mL"),
-    "molar_mass_g_mol": ("Molar mass", "g/mol"),
-    "vial_id": ("Vial id", None),
-    "backend": ("Method", None),
-    "bench": ("Bench", None),
-    "refines": ("Refines", None),
-}
-"""Each one's label and unit."""
+_FIELDS = options_of(Submission, at=At.FORM)
 _REQUIRED = ("solute", "solvent", "mass_mg")
 
 
@@ -53,7 +36,7 @@ def new_run(hub: TheApp, refines: str = "") -> Response:
         return _form(hub, typed)
     request = plan_refinement(read_run(hub.store, hub.run(refines).id))
     # The mass is a target, and the run needs the one that is weighed.
-    known = request.model_dump(include=_FIELDS.keys() - {"mass_mg"}, exclude_none=True)
+    known = request.model_dump(include={*_FIELDS, "refines"} - {"mass_mg"}, exclude_none=True)
     # Left empty, they follow the vial if she chooses another.
     usual = VIALS[request.vial or USUAL].settings
     known = {name: value for name, value in known.items() if usual.get(name) != value}
@@ -74,51 +57,38 @@ async def start_run(hub: TheApp, request: Request) -> Response:
 
 def _start(hub: AppState, typed: dict[str, str]) -> Response:
     typed["bench"] = typed.get("bench") or startable_benches(hub)[0]
-    submission, faults = _read(typed)
+    values, faults = _read(typed)
     if typed["bench"] not in startable_benches(hub):
         faults["bench"] = "A browser cannot start a run there."
-    if submission is None or faults:
+    if faults:
         return _form(hub, typed, faults, "Nothing was started. Check the marked fields.")
-    # A double tap sends the same form twice. Going back and changing it makes another.
-    key = hashlib.sha256(ascii([typed.get("once"), submission]).encode()).hexdigest()
     try:
+        submission = validated(Submission, values)
+        # A double tap sends the same form twice. Going back and changing it makes another.
+        key = hashlib.sha256(ascii([typed.get("once"), submission]).encode()).hexdigest()
         run_id = submit(hub, submission, f"form-{key}" if typed.get("once") else None)
-    except Refusal as refusal:
-        return _form(hub, typed, dict.fromkeys(refusal.fields, ""), _in_labels(refusal.detail))
-    except Busy as error:
-        return _form(hub, typed, {}, str(error))
+    except (Refusal, BadInput, Busy) as error:
+        refusal = refusal_of(error, label_of)
+        return _form(hub, typed, dict.fromkeys(refusal.fields, ""), refusal.detail)
     return see_other(f"/runs/{run_id}" + "/guide" * (submission.bench != SIMULATOR))
 
 
-def _read(typed: Mapping[str, str]) -> tuple[Submission | None, dict[str, str]]:
-    values: dict[str, object] = {}
+def _read(typed: Mapping[str, str]) -> tuple[dict[str, object], dict[str, str]]:
+    values: dict[str, object] = {"refines": typed.get("refines") or None}
     faults = {name: "Fill this in." for name in _REQUIRED if not typed.get(name)}
-    for name, (_, unit) in _FIELDS.items():
+    for name, option in _FIELDS.items():
         if text := typed.get(name):
             try:
-                values[name] = typed_number(text, unit) if unit else text
+                values[name] = typed_number(text, option.unit) if option.unit else text
             except BadInput:
-                faults[name] = f"Give one number in {unit}, with no thousands separator."
-    try:
-        return Submission.model_validate(values), faults
-    except ValidationError as error:
-        for fault in error.errors():
-            text = re.sub(r"^(Value error, |Input |String )", "", fault["msg"])
-            faults.setdefault(str(fault["loc"][0]) if fault["loc"] else "", f"It {text}.")
-    return None, faults
+                faults[name] = f"Give one number in {option.unit}, with no thousands separator."
+    return values, faults
 
 
 def typed_number(text: str, unit: str) -> float:
     """Read as the answer to a prompt is, so with a decimal comma or its unit if need be."""
     size = Question(Topic.CHORE, "", unit=unit, most=math.inf).read(text.lstrip("-−"))
     return -float(size) if text.startswith(("-", "−")) else float(size)
-
-
-def _in_labels(message: str) -> str:
-    for name, (label, _) in _FIELDS.items():
-        if "_" in name:
-            message = re.sub(rf"\b{name}\b", f"“{label}”", message)
-    return message
 
 
 def startable_benches(hub: AppState) -> list[str]:
