@@ -2,15 +2,19 @@
 
 import io
 import threading
+from collections.abc import Sequence
 from functools import lru_cache
+from operator import sub
 from pathlib import Path
 from typing import Literal
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from solscreen.errors import BadInput
 from solscreen.pages.wording import STATE_WORDS
 from solscreen.titration.verdict import Box, State
 from solscreen.vision.images import UnreadableImage, read_photo
+from solscreen.vision.region import read_part
 from solscreen_db.corrections import StoredFrame
 
 View = Literal["vessel", "verdict", "checked"]
@@ -33,7 +37,10 @@ def picture(frame: StoredFrame, view: View) -> bytes:
     """A JPEG. A file that is lost or is no image gives a grey card that says so."""
     file = frame.checked if view == "checked" and frame.checked else frame.image
     try:
-        return _drawn(file, frame.box, frame.state, view)
+        try:
+            return _drawn(file, frame.region, frame.box, frame.state, view)
+        except BadInput:  # Its region may lie outside it.
+            return _drawn(file, None, None, frame.state, view)
     except (OSError, UnreadableImage) as error:
         card = Image.new("RGB", (480, 480), "#e7ebee")
         text = "The file is missing" if isinstance(error, OSError) else "Not an image"
@@ -41,16 +48,36 @@ def picture(frame: StoredFrame, view: View) -> bytes:
         return _jpeg(card)
 
 
-@lru_cache(maxsize=256)
-def _drawn(file: Path, box: Box | None, state: State, view: View) -> bytes:
+def with_numbered_boxes(file: Path, boxes: Sequence[Box]) -> bytes:
+    """A JPEG of the part that has the vessels, with no verdict."""
     with _decoding:
         photo = read_photo(file.read_bytes())
         image = Image.fromarray(photo.pixels)
+        x0s, y0s, x1s, y1s = zip(*(_scaled(box, photo.scale) for box in boxes), strict=True)
+        left, top, right, _ = part = _around((min(x0s), min(y0s), max(x1s), max(y1s)), image)
+        image = ImageOps.contain(image.crop(part), (_SIDES["verdict"],) * 2)
+    scale = image.width / (right - left)
+    size = round(min(max(image.size) / 14, 0.6 * scale * min(map(sub, x1s, x0s))))
+    for number, (x0, y0, x1, y1) in enumerate(zip(x0s, y0s, x1s, y1s, strict=True), 1):
+        box = _scaled((x0 - left, y0 - top, x1 - left, y1 - top), scale)
+        _draw_box(image, box, str(number), "#12607a", max(10, size))
+    return _jpeg(image)
+
+
+@lru_cache(maxsize=256)
+def _drawn(file: Path, region: Box | None, box: Box | None, state: State, view: View) -> bytes:
+    """Only its region, since the rest may show other vials."""
+    with _decoding:
+        part = read_part(file.read_bytes(), region)
+        image, box = Image.fromarray(part.pixels), part.picture(box).box
         if box and view != "verdict":
-            image = image.crop(_around(_scaled(box, image.width / photo.width), image))
+            image = image.crop(_around(_scaled(box, 1), image))
+        width = image.width
         image.thumbnail((_SIDES[view], _SIDES[view]))
     if view == "verdict":
-        _draw_verdict(image, box and _scaled(box, image.width / photo.width), state)
+        box = box and _scaled(box, image.width / width)
+        size = max(10, min(max(image.size) // 20, image.width // 8))
+        _draw_box(image, box, STATE_WORDS[state], _COLOURS[state], size)
     return _jpeg(image)
 
 
@@ -66,9 +93,8 @@ def _around(box: Box, image: Image.Image) -> Box:
     return max(0, min(x0 - margin, right - 1)), max(0, min(y0 - margin, bottom - 1)), right, bottom
 
 
-def _draw_verdict(image: Image.Image, box: Box | None, state: State) -> None:
-    draw, colour, word = ImageDraw.Draw(image), _COLOURS[state], STATE_WORDS[state]
-    size = max(10, max(image.size) // 20)
+def _draw_box(image: Image.Image, box: Box | None, word: str, colour: str, size: int) -> None:
+    draw = ImageDraw.Draw(image)
     font, pad = ImageFont.load_default(size), size // 4
     width, height = draw.textlength(word, font) + 2 * pad, size + 2 * pad
     left, top = 0.0, 0.0

@@ -34,11 +34,12 @@ function show(page) {
   const guided = "state" in fresh.dataset;
   const open = guided ? [] : all("details[id][open]").map((details) => details.id);
   const focused = document.activeElement?.id;
+  const stays = "stays" in fresh.dataset && shown.split(" ")[0] === fresh.dataset.state.split(" ")[0];
   shown = stateOf(fresh);
   document.title = page.title;
   main().replaceWith(fresh);
   for (const id of open) document.getElementById(id)?.setAttribute("open", "");
-  if (guided) scrollTo(0, 0);
+  if (guided && !stays) scrollTo(0, 0);
   (guided ? fresh.querySelector("h1") : document.getElementById(focused))?.focus({ preventScroll: true });
   begin();
 }

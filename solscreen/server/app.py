@@ -11,9 +11,12 @@ from solscreen.server.guard import Guard
 from solscreen.server.health import Health
 from solscreen.server.state import AppState
 from solscreen.server.web import campaigns as campaign_pages
-from solscreen.server.web import devices, guide, live, results, starting
+from solscreen.server.web import devices, guide, live, results, row, row_starting, starting
 
-PAGES = [module.router for module in (devices, live, starting, guide, results, campaign_pages)]
+PAGES = [
+    module.router
+    for module in (devices, live, starting, guide, row_starting, row, results, campaign_pages)
+]
 
 
 def create_app(hub: AppState) -> FastAPI:

@@ -15,7 +15,8 @@ from solscreen_db.announcement import preview_signature
 JSON_LIMIT = 64_000
 
 _UPLOADS = (
-    r"/v1/classify|/(v1/titrations|runs)/\w+/(photograph|report)|/v1/campaigns/sheet|/campaigns/new"
+    r"/v1/classify|/(v1/titrations|runs|rows)/\w+/(photograph|report)"
+    r"|/v1/campaigns/sheet|/campaigns/new"
 )
 _READING = ("GET", "HEAD")
 

@@ -1,20 +1,21 @@
 """The guided run: one address, which always shows what is to be done now."""
 
-import math
 from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response, UploadFile
 
 from solscreen.errors import BadInput
+from solscreen.runs.row.row import row_id
 from solscreen.server import titrations
 from solscreen.server.errors import Refusal
 from solscreen.server.state import AppState, TheApp
 from solscreen.server.web.responses import page, see_other
 from solscreen.server.web.screens import Screen, likely_left_s, screen_of
 from solscreen.server.web.starting import may_refine
+from solscreen.server.web.volumes import likely_slip, typed_ml
 from solscreen.titration.protocol import TitrationSettings
-from solscreen.titration.questions import STOP, Question, Topic
+from solscreen.titration.questions import STOP
 from solscreen_db import guidance
 from solscreen_db.campaigns import campaign_of_run
 from solscreen_db.runs import NotWaiting
@@ -28,7 +29,9 @@ _STALE = "That screen was out of date, so nothing was recorded from it. This is 
 
 @router.get("/guide")
 def guide(hub: TheApp, run_id: str) -> Response:
-    return _guide(hub, _screen(hub, run_id))
+    if (screen := _screen(hub, run_id)).kind == "row":
+        return see_other(f"/rows/{row_id(run_id, screen.run.setup)}")
+    return _guide(hub, screen)
 
 
 @router.post("/answer")
@@ -57,6 +60,7 @@ def answer(
 
 @router.post("/photograph")
 def photograph(hub: TheApp, run_id: str, number: Number, image: UploadFile) -> Response:
+    _answerable(hub, run_id)
     try:
         titrations.send_photograph(hub, run_id, number, image)
     except NotWaiting:
@@ -69,9 +73,10 @@ def photograph(hub: TheApp, run_id: str, number: Number, image: UploadFile) -> R
 @router.post("/end")
 def end(hub: TheApp, run_id: str) -> Response:
     """With the bounds so far: by the run's own question if it offers that, else by cancelling."""
-    question = _screen(hub, run_id).run.question
+    run = _screen(hub, run_id).run
+    question = run.question
     try:
-        if not question or STOP not in question.choices:
+        if run.reported_by or not question or STOP not in question.choices:
             raise NotWaiting
         titrations.pass_on_answer(hub, run_id, STOP, question.number)
     except NotWaiting:
@@ -81,7 +86,7 @@ def end(hub: TheApp, run_id: str) -> Response:
 
 @router.post("/resume")
 def resume(hub: TheApp, run_id: str) -> Response:
-    if _answerable(hub, run_id).kind == "paused":
+    if _answerable(hub, run_id, resuming=True).kind == "paused":
         titrations.resume_titration(hub, run_id)
     return see_other(f"/runs/{run_id}/guide")
 
@@ -104,10 +109,14 @@ def _screen(hub: AppState, run_id: str) -> Screen:
     return screen_of(hub, hub.run(run_id).id)
 
 
-def _answerable(hub: AppState, run_id: str) -> Screen:
+def _answerable(hub: AppState, run_id: str, *, resuming: bool = False) -> Screen:
     """A terminal's chores are not shown twice, and some of them take a path on this computer."""
     if (screen := _screen(hub, run_id)).kind == "terminal":
         raise Refusal(409, "This run is led from a terminal. Answer it there.")
+    if screen.run.reported_by == "person":
+        raise Refusal(409, "This vial is part of a row. Answer on the row's page.")
+    if screen.run.reported_by and not resuming:
+        raise Refusal(409, "A program does this run's work, and answers its questions.")
     return screen
 
 
@@ -115,33 +124,21 @@ def _check_dose(screen: Screen, typed: str) -> None:
     """An empty field would otherwise mean Enter, and 0 would only ask again."""
     if not typed.strip():
         raise BadInput("The field was empty.")
-    if screen.kind == "dose" and _volume(typed) == 0:
+    if screen.kind == "dose" and typed_ml(typed) == 0:
         raise BadInput("If nothing went in, add the dose now.")
 
 
 def _doubt(screen: Screen, typed: str) -> str | None:
-    """A volume cannot be changed once it is stored, and a slip in it gives a wrong bound."""
-    ml, asked_ml, question = _volume(typed), screen.dose_ml, screen.run.question
+    ml, asked_ml, question = typed_ml(typed), screen.dose_ml, screen.run.question
     if not (ml and asked_ml and question and question.most and ml <= question.most):
         return None
-    capacity_ml = screen.run.protocol["capacity_ml"]
-    if screen.volume_ml + ml > capacity_ml:
-        said = f"That would make {screen.volume_ml + ml:g} mL in a vial of {capacity_ml:g} mL."
-    elif ml > 2 * asked_ml or (screen.kind == "dose" and ml < asked_ml / 2):
-        said = f"You typed {ml:g} mL, and {asked_ml:g} mL was asked for."
-    else:
-        return None
-    return f"Nothing is recorded yet. {said} Correct it, or confirm it below."
+    capacity_ml, in_doubt = screen.run.protocol["capacity_ml"], screen.kind != "dose"
+    slip = likely_slip(ml, asked_ml, screen.volume_ml, capacity_ml, in_doubt=in_doubt)
+    return slip and f"Nothing is recorded yet. {slip} Correct it, or confirm it below."
 
 
 def _says_the_same(typed: str, stored: str | None) -> bool:
-    return stored is not None and stored in (typed, repr(_volume(typed)))
-
-
-def _volume(typed: str) -> float | None:
-    with suppress(BadInput):
-        return float(Question(Topic.DOSE, "", unit="mL", most=math.inf).read(typed))
-    return None
+    return stored is not None and stored in (typed, repr(typed_ml(typed)))
 
 
 def _guide(

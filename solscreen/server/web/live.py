@@ -1,45 +1,49 @@
 """The live view: each bench, what is under way on it, and its stop button."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fastapi import APIRouter, Response
 
 from solscreen.campaigns.records import vials_wanted
 from solscreen.runs.rigs.rig import Kind, Rig
+from solscreen.runs.row.row import members, row_id
 from solscreen.server import benches
 from solscreen.server.state import AppState, TheApp
 from solscreen.server.web.responses import page, see_other
 from solscreen.server.web.screens import Screen, screen_of
 from solscreen.titration.status import Status
-from solscreen_db.records import RunSummary, list_runs, read_run
+from solscreen_db import runs
+from solscreen_db.records import RunRecord, RunSummary, list_runs, read_run
+from solscreen_db.tables import Run
 
 router = APIRouter()
 
-_MOST_RUNS = 40
 _QUEUE_SHOWN = 5
+_OF_PROGRAMS_SHOWN = 8
 
 
-@dataclass(frozen=True)
+@dataclass
 class BenchView:
     state: benches.Bench
-    under_way: list[Screen]
     next_up: list[RunSummary]
+    under_way: list[Screen] = field(default_factory=list)
+    rows: dict[str, list[tuple[int, RunRecord]]] = field(default_factory=dict)
+    """By each row's id, its runs and their places."""
+    of_programs: int = 0
+    """How many runs are open for a program. `under_way` has only the first."""
 
     @property
     def is_in_use(self) -> bool:
-        return bool(self.under_way or self.state.queue or self.state.held)
+        return bool(self.under_way or self.rows or self.state.queue or self.state.held)
 
 
 @router.get("/")
 def live(hub: TheApp) -> Response:
-    begun = [
-        run
-        for status in (Status.WAITING, Status.RUNNING, Status.INTERRUPTED)
-        for run in list_runs(hub.store, limit=_MOST_RUNS, status=status)
-    ]
-    begun.sort(key=lambda run: run.created_at, reverse=True)
-    views = [_view(hub, name, begun) for name in hub.benches]
-    own = [name for name in hub.benches if Rig(hub.store.home, name).kind is Kind.DEVICES]
+    names = hub.benches
+    begun = [run for run in runs.unfinished_on(hub.store, *names) if run.status != Status.QUEUED]
+    begun.sort(key=lambda run: (run.vial.station or 0, -run.sequence))
+    views = [_view(hub, name, [run for run in begun if run.bench == name]) for name in names]
+    own = [name for name in names if Rig(hub.store.home, name).kind is Kind.DEVICES]
     return page(
         "live.html",
         section="Live",
@@ -60,8 +64,15 @@ def reset(hub: TheApp, name: str) -> Response:
     return see_other("/")
 
 
-def _view(hub: AppState, name: str, begun: list[RunSummary]) -> BenchView:
-    state = benches.describe(hub, name)
-    under_way = [screen_of(hub, run.id) for run in begun if run.bench == name]
-    first = state.queue[:_QUEUE_SHOWN]
-    return BenchView(state, under_way, [read_run(hub.store, run_id) for run_id in first])
+def _view(hub: AppState, name: str, begun: list[Run]) -> BenchView:
+    store, state = hub.store, benches.describe(hub, name)
+    view = BenchView(state, [read_run(store, run_id) for run_id in state.queue[:_QUEUE_SHOWN]])
+    for run in begun:
+        if run.reported_by == "person" and (first := row_id(run.id, run.setup)) not in view.rows:
+            view.rows[first] = [(v.place, read_run(store, v.run.id)) for v in members(store, run)]
+    of_programs = [run for run in begun if run.reported_by == "program"]
+    of_programs.sort(key=lambda run: run.status == Status.RUNNING)
+    view.of_programs = len(of_programs)
+    shown = [run for run in begun if not run.reported_by] + of_programs[:_OF_PROGRAMS_SHOWN]
+    view.under_way = [screen_of(hub, run.id) for run in shown]
+    return view

@@ -14,16 +14,18 @@ from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import DONE, READY, Topic
 from solscreen.titration.status import FINAL, Status
 from solscreen.vision.registry import needs_backgrounds
-from solscreen_db import guidance, jobs
+from solscreen_db import actions, guidance, jobs
 from solscreen_db.corrections import StoredFrame, latest_frame
 from solscreen_db.journal import Journal
 from solscreen_db.records import RunRecord, read_run
-from solscreen_db.tables import now
+from solscreen_db.tables import Action, now
 
 Kind = Literal[
     "ended",
     "paused",
     "terminal",
+    "program",
+    "row",
     "busy",
     "countdown",
     "blank",
@@ -41,6 +43,13 @@ _BY_FIRST_CHOICE: dict[str, Kind] = {
     STIRRING: "stir",
     PHOTOGRAPH: "photograph",
     **dict.fromkeys(get_args(Background), "tablet"),
+}
+_DUE = {
+    "dose": "a dose of {ml:g} mL.",
+    "stir": "{seconds:.0f} s of stirring.",
+    "set_temperature": "reaching {celsius:g} °C.",
+    "photograph": "a photograph of the {of}.",
+    "ask": "an answer to “{text}”",
 }
 
 
@@ -78,11 +87,15 @@ def screen_of(hub: AppState, run_id: str) -> Screen:
     run, frame = read_run(store, run_id), latest_frame(store, run_id)
     if run.status in FINAL:
         return Screen("ended", run, frame)
+    if run.reported_by == "person":
+        return Screen("row", run, frame)
     if run.bench not in hub.queued_benches:
         return Screen("terminal", run, frame)
     screen = Screen("busy", run, frame, background=_background(hub, run))
     if run.status == Status.INTERRUPTED and not run.will_resume:
         return Screen("paused", run, frame, Rig(store.home, run.bench).is_stopped(store))
+    if run.reported_by:
+        return Screen("program", run, frame, doing=_due(actions.latest(store, run.id)))
     if run.question:
         return replace(screen, kind=_asking(hub, run), dose_ml=guidance.open_dose_ml(store, run.id))
     if run.status == Status.QUEUED or run.will_resume:
@@ -108,6 +121,14 @@ def likely_left_s(hub: AppState, run: RunRecord) -> float | None:
         Journal(hub.store, run.id).history.steps,
     )
     return time_left_s(protocol, run.mass_mg, steps)
+
+
+def _due(action: Action | None) -> str:
+    """Only as stored: asking for the next action could hand out a dose."""
+    if action is None or action.reported is not None:
+        return "The program has yet to ask what is next."
+    since = f"Due from the program since {action.asked_at.astimezone():%H:%M}"
+    return f"{since}: {_DUE.get(action.kind, action.kind).format_map(action.asked)}"
 
 
 def _asking(hub: AppState, run: RunRecord) -> Kind:
