@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,12 +55,26 @@ class Store:
             raise
         self._inode = self._file and self._file.stat().st_ino
         self._sessions = sessionmaker(self.engine, expire_on_commit=False)
+        self._shared = threading.local()
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        """One transaction, committed on leaving."""
-        with self._only_while_sound(), self._sessions.begin() as session:
+        """One transaction, committed on leaving, or a part of this thread's `together`."""
+        bind = getattr(self._shared, "connection", self.engine)
+        with self._only_while_sound(), self._sessions(bind=bind) as session, session.begin():
             yield session
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """The block's sessions commit as one, or not at all. Be quick: other writers may wait."""
+        if hasattr(self._shared, "connection"):
+            yield
+            return
+        with self._only_while_sound(), self.engine.begin() as self._shared.connection:
+            try:
+                yield
+            finally:
+                del self._shared.connection
 
     def check_whole(self) -> None:
         """Opening looks for damage only in a database that is small enough to read at once."""

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Form, UploadFile
 from pydantic import BaseModel, Field
 
 from solscreen.runs.reporting import exchange
-from solscreen.runs.reporting.report import BadReport, Report
-from solscreen.server.errors import Refusal, documented
+from solscreen.runs.reporting.report import Report
+from solscreen.server.errors import documented
 from solscreen.server.state import AppState, TheApp
 from solscreen.titration.protocol import Frozen
 from solscreen_db.records import RunRecord, read_run
@@ -94,10 +94,7 @@ def report_action(
         region = x0, y0, x1, y1
     images = [upload.file.read() for upload in form.image] if form.image else None
     done = Report(form.ml, form.seconds, form.celsius, form.answer, images, region)
-    try:
-        return _shown(hub, exchange.report(hub.store, hub.run(run_id), form.number, done))
-    except BadReport as error:
-        raise Refusal(422, str(error), [error.field]) from error
+    return _shown(hub, exchange.report(hub.store, hub.run(run_id), form.number, done))
 
 
 def _shown(hub: AppState, action: Action) -> dict[str, object]:

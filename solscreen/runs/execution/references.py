@@ -1,5 +1,6 @@
 """Picks, of a bench's references, those that show the scene as it is now."""
 
+from functools import lru_cache
 from itertools import islice
 
 from solscreen.errors import BadInput
@@ -27,12 +28,28 @@ def load_reference(stored: StoredReference) -> Reference | None:
     return Reference(stored.role, stored.frame_id, part.picture(stored.box)) if part else None
 
 
+@lru_cache(maxsize=12)
+def _shared(stored: StoredReference, written_at: int | None) -> Reference | None:
+    """All runs get the same picture, so the backend encodes it once."""
+    return load_reference(stored)
+
+
+@lru_cache(maxsize=256)
+def _view(stored: StoredReference, written_at: int | None) -> View | None:
+    part = open_stored(stored)
+    return view_of(part.photo, stored.box) if part else None
+
+
+def _written_at(stored: StoredReference) -> int | None:
+    """So that a file that is lost, or put back, is noticed."""
+    return stored.image.stat().st_mtime_ns if stored.image.exists() else None
+
+
 class BenchReferences:
     def __init__(self, store: Store, bench: str, source: str, vial: str | None = None) -> None:
         """With `vial`, those that are known to show another size are left out."""
         self._where, self._vial = (store, bench, source), vial
         self._views: dict[int, View | None] = {}
-        self._loaded: dict[StoredReference, Reference | None] = {}
         self.reload()
 
     def reload(self) -> None:
@@ -49,13 +66,13 @@ class BenchReferences:
             for role in ("blank", "solid")
             for stored in islice((s for s in pool if s.role == role and self._fits(s, view)), most)
         ]
-        self._loaded = {each: self._loaded.get(each) or load_reference(each) for each in chosen}
-        return list(filter(None, self._loaded.values()))
+        loaded = (_shared(each, _written_at(each)) for each in dict.fromkeys(chosen))
+        return list(filter(None, loaded))
 
     def _fits(self, stored: StoredReference, view: View | None) -> bool:
         if stored.frame_id not in self._views:
             shown = self._vial and references.vial_in(self._where[0], stored.frame_id)
-            part = open_stored(stored) if shown in (None, self._vial) else None
-            self._views[stored.frame_id] = view_of(part.photo, stored.box) if part else None
+            fits = shown in (None, self._vial)
+            self._views[stored.frame_id] = _view(stored, _written_at(stored)) if fits else None
         then = self._views[stored.frame_id]
         return then is not None and not (view and view.light_change(then))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from solscreen.errors import BadInput
 from solscreen.runs.execution.frame_judge import FrameJudge, Reference, names_of
-from solscreen.runs.execution.references import BenchReferences, load_reference, open_stored
+from solscreen.runs.execution.references import BenchReferences, open_stored
 from solscreen.titration.questions import Topic
 from solscreen.titration.verdict import Box, State, Verdict, unusable
 from solscreen.titration.vials import USUAL
@@ -133,8 +133,10 @@ class RunJudge:
         usable = [frame.id for frame in judged if frame.state is not State.UNUSABLE]
         ends = dict.fromkeys(usable[:1] + usable[-1:], "earlier")
         stored = references.stored(store, list(ends.items()))
-        self._earlier = list(filter(None, map(load_reference, stored)))
-        if stored and (part := open_stored(stored[-1])):
-            self._view = view_of(part.photo, stored[-1].box)
-        if (dry := references.frame_named(store, self._dry_name)) and (part := open_stored(dry)):
+        for each in stored:
+            if part := open_stored(each):
+                self._earlier.append(Reference("earlier", each.frame_id, part.picture(each.box)))
+                self._view = view_of(part.photo, each.box)
+        dry = references.frame_named(store, self._dry_name) if self.watches else None
+        if dry and (part := open_stored(dry)):
             self._dry = part.picture(dry.box)

@@ -3,10 +3,12 @@
 An action is stored before the caller learns of it, and a report before anything follows from it.
 """
 
-from solscreen.runs import status
+from contextlib import nullcontext
+
+from solscreen.errors import bad_field
 from solscreen.runs.execution.frame_judge import image_files
 from solscreen.runs.reporting.progress import Progress, is_overdue
-from solscreen.runs.reporting.report import BadReport, Report
+from solscreen.runs.reporting.report import Report
 from solscreen.runs.rigs.emergency_stop import EmergencyStop
 from solscreen.titration.protocol import SOLID_MG_ML
 from solscreen.titration.status import FINAL, Status
@@ -18,24 +20,29 @@ from solscreen_db.tables import Action, Run
 
 _WAIT_S = 120.0
 """For the same report, sent twice at once, to be judged."""
+_BRIM = 1.1
+"""Of a vial's capacity. No more can have gone in."""
 
 
 def next_action(store: Store, run: Run) -> Action:
     """Asking again gives the same one, unless a dose is so long overdue that it is in doubt."""
     _check_is_reported(run)
-    if (latest := actions.latest(store, run.id)) and _still_stands(store, run, latest):
+    latest = actions.latest(store, run.id)
+    if latest and not _halt(store, run) and _still_stands(store, run, latest):
         return latest
     with store.locks.run(run.id, wait_s=_WAIT_S):
-        progress = Progress(store, runs.find(store, run.id))
-        if progress.latest and _still_stands(store, progress.run, progress.latest):
-            return progress.latest
-        return _advance(progress)
+        return _unless_halted(_due(Progress(store, runs.find(store, run.id))))
 
 
 def report(store: Store, run: Run, number: int, done: Report) -> Action:
-    """Returns the next action. The same report again changes nothing, and gets the same one."""
+    """Returns the next action. The same report again changes nothing, and gets the same one.
+
+    The exception is an answer that was never carried out, and is no longer due.
+    """
     _check_is_reported(run)
-    with store.locks.run(run.id, wait_s=_WAIT_S):
+    # Nothing slow follows from a dose or a stir, so each is one transaction with its answer.
+    is_quick = done.ml is not None or done.seconds is not None
+    with store.locks.run(run.id, wait_s=_WAIT_S), store.together() if is_quick else nullcontext():
         progress = Progress(store, runs.find(store, run.id))
         action = _action_numbered(progress, number)
         reported = done.on(action)
@@ -46,10 +53,9 @@ def report(store: Store, run: Run, number: int, done: Report) -> Action:
             raise NotWaiting(
                 f"Action {number} was reported before, as {said or 'another image'}. That stands."
             )
-        if following := progress.following(action):
-            _refuse_if_halted(store, progress.run, following)
-            return following
-        return _advance(progress, action)
+        following = progress.following(action)
+        answer = following if following and following.reported is not None else _due(progress)
+    return _unless_halted(answer)
 
 
 def _action_numbered(progress: Progress, number: int) -> Action:
@@ -61,6 +67,7 @@ def _action_numbered(progress: Progress, number: int) -> Action:
 
 
 def _accept(progress: Progress, action: Action, done: Report, reported: dict[str, object]) -> None:
+    """What was done is booked even where nothing more may be handed out."""
     store, run = progress.store, progress.run
     if not progress.awaits(action):
         raise NotWaiting(f"Action {action.number} is no longer due. Ask for the next one.")
@@ -70,8 +77,8 @@ def _accept(progress: Progress, action: Action, done: Report, reported: dict[str
             raise NotWaiting(f"Somebody has answered that with {earlier}. Ask for the next action.")
     if done.ml is not None:
         total_ml = progress.journal.history.volume_ml + done.ml
-        if total_ml + run.mass_mg / SOLID_MG_ML > run.vial.capacity_ml * 1.1:
-            raise BadReport(
+        if total_ml + run.mass_mg / SOLID_MG_ML > run.vial.capacity_ml * _BRIM:
+            raise bad_field(
                 "ml",
                 f"that would make {total_ml:g} mL in a vial of {run.vial.capacity_ml:g} mL. Is it "
                 "in µL? If the vial did overflow, cancel the run.",
@@ -79,38 +86,49 @@ def _accept(progress: Progress, action: Action, done: Report, reported: dict[str
     for image in image_files(done.image or ()):
         frames.add_image(store, image)
     actions.note_report(store, action, reported)
+    progress.book(action)
 
 
-def _advance(progress: Progress, reported: Action | None = None) -> Action:
-    """What was done is booked even where nothing more may be handed out."""
-    store = progress.store
-    progress.book(reported or progress.latest)
-    _refuse_if_halted(store, progress.run)
-    action = progress.hand_out()
-    to = Status.WAITING if action.kind == "ask" else Status.RUNNING
-    if progress.run.status != to and action.kind != "finish":
-        status.move(store, action.run_id, to)
-    return action
+def _due(progress: Progress) -> Action | Busy:
+    """A halt is returned, since raising it would undo what has just been booked."""
+    store, latest = progress.store, progress.latest
+    if halt := _halt(store, progress.run):
+        return halt
+    if latest and _still_stands(store, progress.run, latest):
+        return latest
+    return progress.hand_out()
+
+
+def _unless_halted(answer: Action | Busy) -> Action:
+    if isinstance(answer, Busy):
+        raise answer
+    return answer
 
 
 def _still_stands(store: Store, run: Run, latest: Action) -> bool:
     if latest.kind == "finish":
         return True
-    if latest.reported is not None or run.status in FINAL or is_overdue(run, latest):
+    if latest.reported is not None or run.status in FINAL or run.cancel_requested:
         return False
-    _refuse_if_halted(store, run)
-    return latest.kind != "ask" or runs.question_in(store, run) is not None
+    if latest.kind != "ask":
+        return not is_overdue(run, latest)
+    is_settled = "_dose" in latest.asked and guidance.open_dose_ml(store, run.id) is None
+    return not is_settled and runs.question_in(store, run) is not None
 
 
-def _refuse_if_halted(store: Store, run: Run, action: Action | None = None) -> None:
-    """An action that has been done is only history, and may be told again."""
-    if run.status in FINAL or (action and action.reported is not None):
-        return
+def _halt(store: Store, run: Run) -> Busy | None:
+    """Also brings `cancel_requested` up to date: a cancel does not wait long for the lock."""
+    if run.status in FINAL:
+        return None
+    run.cancel_requested, paused, _ = runs.requests_to(store, run.id)
+    if run.cancel_requested:
+        return None
     booked = "All that was reported is recorded."
     if (stop := EmergencyStop(store.home, run.bench)).is_set:
-        raise Busy(f"{stop.message} {booked}")
-    if run.status == Status.INTERRUPTED or runs.requests_to(store, run.id)[1]:
-        raise Busy(f"Run {run.id} is paused until it is resumed. {booked}")
+        return Busy(f"{stop.message} {booked}")
+    if paused or run.status == Status.INTERRUPTED:
+        return Busy(f"Run {run.id} is paused until it is resumed. {booked}")
+    return None
 
 
 def _check_is_reported(run: Run) -> None:

@@ -90,7 +90,8 @@ class Photographs:
             return None
         if self._judge.lacks("blank"):
             return "blank" if len(blanks) < _MOST_BLANKS else None
-        wanted = self._by_program and blanks and not (solids or self._journal.has_dosed)
+        is_unchecked = blanks and not (solids and solids[-1].number > blanks[-1].number)
+        wanted = self._by_program and is_unchecked and not self._journal.has_dosed
         return "solid" if wanted and self._judge.lacks("solid") else None
 
     def _book_reference(self, role: Role, photographs: list[bytes]) -> Question | None:
@@ -112,7 +113,8 @@ class Photographs:
         elif verdict.state is State.UNDISSOLVED:
             # A blank with solid in it would teach the backend to overlook solid.
             text = "That seems to show solid or haze. Was it of the blank, and is the blank clear?"
-            return Question(Topic.BLANK, text, (YES, NO))
+            # A program may give the first choice without looking.
+            return Question(Topic.BLANK, text, (NO, YES) if self._by_program else (YES, NO))
         self._keep(role, frame_id)
         return None
 
@@ -144,4 +146,4 @@ class Photographs:
 
 
 def _going_on(fault: str) -> Question:
-    return Question(Topic.DEVICE, f"{fault} Continue without it, or stop.", (CONTINUE, STOP))
+    return Question(Topic.DEVICE, f"{fault} Continue, or stop.", (CONTINUE, STOP))

@@ -1,5 +1,6 @@
 """The one loop, a step at a time: book the caller's last report, and work out what is due."""
 
+import math
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
@@ -10,7 +11,9 @@ from solscreen.runs import status
 from solscreen.runs.execution import dosing
 from solscreen.runs.execution.procedure import Procedure
 from solscreen.runs.reporting.photographs import Photographs
+from solscreen.runs.reporting.report import BY_EYE
 from solscreen.titration import actions as asks
+from solscreen.titration.evidence import ask_chemist
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
 from solscreen.titration.status import FINAL, Status
 from solscreen_db import actions, guidance, runs
@@ -19,6 +22,10 @@ from solscreen_db.store import Store
 from solscreen_db.tables import Action, Run, now
 
 _OFF_TARGET_C = 2.0
+_NEXT_TO_NOTHING = 0.01
+"""Of what was asked for."""
+_MOST_ASKINGS = 3
+"""Of one question between two doses. A program may say `continue` and put nothing right."""
 _KINDS = {
     asks.Dose: "dose",
     asks.Stir: "stir",
@@ -41,7 +48,9 @@ class Progress:
         self.store, self.run = store, run
         self.journal = Journal(store, run.id)
         self.actions = actions.of_run(store, run.id)
+        self._by_program = run.reported_by == "program"
         self._doubt: Question | None = None
+        self._has_booked = False
 
     @property
     def latest(self) -> Action | None:
@@ -49,40 +58,43 @@ class Progress:
 
     def awaits(self, action: Action) -> bool:
         """What went into the vial is worth knowing however late it is told."""
-        in_doubt = self.journal.in_doubt
-        if action.kind == "dose":
-            return in_doubt is not None and in_doubt.number == action.asked["_dose"]
-        return action is self.latest and self.run.status not in FINAL
+        if "_dose" in action.asked and not self._is_about_dose_in_doubt(action):
+            return False
+        later = self.actions[action.number :]
+        return action.kind == "dose" or all(each.kind == "finish" for each in later)
 
     def following(self, action: Action) -> Action | None:
         """The answer that its report got."""
-        if action.kind == "dose" and self.awaits(action):
-            return None
         later = self.actions[action.number :]
         return next((a for a in later if not (a.kind == "ask" and "_dose" in a.asked)), None)
 
-    def book(self, action: Action | None) -> None:
-        """Safe to repeat, as it is after a crash."""
-        if action and action.kind == "ask":
+    def book(self, action: Action) -> None:
+        """Safe to repeat, as it is after a crash or a halt."""
+        self._has_booked = True
+        if self.run.status in FINAL and "_dose" not in action.asked:
+            return
+        if action.kind == "ask":
             self._book_answer(action)
         self._recall()
-        if action is None or (reported := action.reported) is None:
+        if (reported := action.reported) is None:
             return
-        if action.kind == "dose":
-            self._book_dose(action, reported["ml"])
+        if action.kind == "dose" and (dose := self.journal.in_doubt) and self.awaits(action):
+            self.journal.settle_dose(dose, reported.get("ml", 0.0), by=self.run.reported_by or "")
+        if action.asked.get("_by_eye") and reported.get("answer") == BY_EYE:
+            self._doubt = ask_chemist("You chose to judge it by eye.")
         elif action.kind == "photograph":
             self._doubt = self._photographs.book(action, self._celsius)
-        elif action.kind == "set_temperature":
-            self._doubt = _off_target(action.asked["celsius"], reported["celsius"])
+        elif fault := _fault_in(action):
+            self._doubt = Question(Topic.DEVICE, fault, (CONTINUE, STOP))
 
     def hand_out(self) -> Action:
+        if self.latest and not self._has_booked:
+            self.book(self.latest)
         if self.run.status not in FINAL:
-            due = self._due()
-            if not isinstance(due, asks.Finish):
-                return self._add(_KINDS[type(due)], self._fields(due))
-            never_dosed = self.journal.history.stopped and not self.journal.history.steps
-            ending = (Status.CANCELLED, "It was cancelled.") if never_dosed else None
-            status.end(self.store, self.run, *(ending or (Status.COMPLETED, due.why)))
+            due = asks.Finish("") if self.run.cancel_requested else self._due()
+            if not (ending := self._ending(due)):
+                return self._ask_for(due)
+            status.end(self.store, self.run, *ending)
         if self.latest and self.latest.kind == "finish":
             return self.latest
         return self._add("finish", {})
@@ -90,24 +102,52 @@ class Progress:
     def _due(self) -> asks.Action:
         journal, history = self.journal, self.journal.history
         if dose := journal.in_doubt:
-            if any(each.asked.get("_dose") == dose.number for each in self.actions):
-                return dosing.how_much(dose, history.volume_ml)
-            return asks.Dose(dose.requested_ml, dose.liquid)  # Nobody was ever told of it.
+            return dosing.how_much(dose, history.volume_ml)
         if self._doubt and not history.stopped:
             return self._doubt
         # A program's pauses need no question: the clock tells what may have evaporated.
-        due = Procedure(self.run, journal, evaporates=self.run.reported_by == "person").due()
+        due = Procedure(self.run, journal, evaporates=not self._by_program).due()
         return due if isinstance(due, asks.Finish | Question) else self._photographs.before(due)
 
-    def _fields(self, due: asks.Action) -> dict[str, Any]:
+    def _ending(self, due: asks.Action) -> tuple[Status, str] | None:
+        history = self.journal.history
+        if self.run.cancel_requested or (history.stopped and not history.steps):
+            return Status.CANCELLED, "It was cancelled."
+        if isinstance(due, asks.Finish):
+            return Status.COMPLETED, due.why
+        if self._by_program and isinstance(due, Question) and self._askings(due) >= _MOST_ASKINGS:
+            why = f"This was asked {_MOST_ASKINGS} times and not put right, so the run has ended"
+            return Status.FAILED, f"{why}: “{due.text}”"
+        return None
+
+    def _askings(self, question: Question) -> int:
+        def is_no_dose(action: Action) -> bool:
+            return not (action.kind == "dose" and action.reported) or bool(_fault_in(action))
+
+        since = (each.asked for each in takewhile(is_no_dose, reversed(self.actions)))
+        key = "text" if question.topic in (Topic.DEVICE, Topic.DOSE) else "topic"
+        return sum(asked.get(key) == getattr(question, key) for asked in since)
+
+    def _ask_for(self, due: asks.Action) -> Action:
+        """In one transaction: no dose is begun, and no question opened, that nobody is told of."""
         asked, journal = asdict(due), self.journal
-        if isinstance(due, asks.Dose):
-            intent = journal.in_doubt or journal.intend_dose(due.liquid, due.ml, 0.0, "")
-            return {"liquid": due.liquid, "ml": due.ml, "_dose": intent.number}
-        if isinstance(due, Question):
-            asked["_prompt"] = journal.ask(due, afresh=True).number
-            asked |= {"_dose": journal.in_doubt.number} if journal.in_doubt else {}
-        return {name: value for name, value in asked.items() if name not in ("filmed", "view")}
+        asked = {name: value for name, value in asked.items() if name not in ("filmed", "view")}
+        steps = journal.history.steps
+        has_sight = not self._by_program and steps and steps[-1].sights
+        if has_sight and (isinstance(due, asks.Dose) or asked.get("of") == "sample"):
+            asked["_by_eye"] = True
+        if isinstance(due, asks.Stir) and self._by_program:  # Its timer may know no fractions.
+            asked["seconds"] = max(1, math.ceil(round(due.seconds, 3)))
+        with self.store.together():
+            if isinstance(due, asks.Dose):
+                journal.intend_dose(due.liquid, due.ml, 0.0, "")
+            if isinstance(due, Question):
+                asked["_prompt"] = journal.ask(due, afresh=True).number
+            if journal.in_doubt:
+                asked["_dose"] = journal.in_doubt.number
+            if self.run.status != (to := Status.WAITING if "_prompt" in asked else Status.RUNNING):
+                status.move(self.store, self.run.id, to)
+            return self._add(_KINDS[type(due)], asked)
 
     def _add(self, kind: str, asked: dict[str, Any]) -> Action:
         self.actions.append(
@@ -115,30 +155,27 @@ class Progress:
         )
         return self.actions[-1]
 
-    def _book_dose(self, action: Action, ml: float) -> None:
-        if (dose := self.journal.in_doubt) and self.awaits(action):
-            self.journal.settle_dose(dose, ml, by=self.run.reported_by or "")
-        if not ml:
-            text = "Nothing went in. Put that right and continue, or stop with the bounds so far."
-            self._doubt = Question(Topic.DEVICE, text, (CONTINUE, STOP))
+    def _is_about_dose_in_doubt(self, action: Action) -> bool:
+        dose = self.journal.in_doubt
+        return dose is not None and dose.number == action.asked.get("_dose")
 
     def _book_answer(self, action: Action) -> None:
         """It may have come as the answer to the run's `question`, as from a page."""
         store, run, number = self.store, self.run, action.asked["_prompt"]
         if action.reported:
             with suppress(runs.NotWaiting):
-                status.move(store, run.id, Status.WAITING)
                 runs.answer(store, run.id, action.reported["answer"], number=number)
-        if (prompt := guidance.prompt_numbered(store, run.id, number)).answer is None:
+        prompt = guidance.prompt_numbered(store, run.id, number)
+        if (answer := prompt.answer or (action.reported or {}).get("answer")) is None:
             return
         if action.reported is None:
-            actions.note_report(store, action, {"answer": prompt.answer})
+            actions.note_report(store, action, {"answer": answer})
         if not prompt.acted_on:
             self.journal.take_answer(prompt)
-        self._photographs.book_answer(action, prompt.answer)
-        if dose := self.journal.in_doubt:
+        self._photographs.book_answer(action, answer)
+        if (dose := self.journal.in_doubt) and self._is_about_dose_in_doubt(action):
             try:
-                dosing.book_answer(self.journal, dose, prompt.answer)
+                dosing.book_answer(self.journal, dose, answer)
             except dosing.VolumeUnknown as error:
                 status.end(store, run, Status.FAILED, str(error))
         self.run = runs.find(store, run.id)
@@ -163,12 +200,17 @@ class Progress:
         return Photographs(self.store, self.run, self.journal, self.actions)
 
 
-def _off_target(asked_c: float, reached_c: float) -> Question | None:
-    if abs(reached_c - asked_c) <= _OFF_TARGET_C:
-        return None
-    return Question(
-        Topic.DEVICE,
-        f"The vial is at {reached_c:g} °C, and {asked_c:g} °C was asked for. Continue to measure "
-        "at that temperature, or stop.",
-        (CONTINUE, STOP),
-    )
+def _fault_in(action: Action) -> str | None:
+    """In words, if what was done is too far from what was asked to go on without a question."""
+    asked, done = action.asked, action.reported or {}
+    sequel = "Put that right and continue, or stop with the bounds so far."
+    if "ml" in done and done["ml"] < _NEXT_TO_NOTHING * asked["ml"]:
+        return f"Nothing went in, or next to nothing. {sequel}"
+    if "seconds" in done and done["seconds"] < _NEXT_TO_NOTHING * asked["seconds"]:
+        return f"The vial was not stirred, or hardly. {sequel}"
+    if action.kind == "set_temperature" and abs(done["celsius"] - asked["celsius"]) > _OFF_TARGET_C:
+        return (
+            f"The vial is at {done['celsius']:g} °C, and {asked['celsius']:g} °C was asked for. "
+            "Continue to measure at that temperature, or stop."
+        )
+    return None
