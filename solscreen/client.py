@@ -6,6 +6,7 @@ import math
 import os
 import time
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
@@ -129,6 +130,33 @@ class Solscreen:
     def resume(self, run_id: str) -> Run:
         return _flat(self._call("POST", f"titrations/{run_id}/resume"))
 
+    def next(self, run_id: str) -> dict[str, Any]:
+        """On the bench `external`: the action that is due. Never do the same `number` twice."""
+        return self._keep_trying("GET", f"titrations/{run_id}/next")
+
+    def report(
+        self,
+        run_id: str,
+        number: int,
+        ml: float | None = None,
+        seconds: float | None = None,
+        celsius: float | None = None,
+        answer: str | None = None,
+        image: Any = None,
+        region: str | None = None,
+    ) -> dict[str, Any]:
+        """Say what was done for that action. Returns the next.
+
+        `image` is a file's path or its bytes, or a list of those with one for each frame.
+        """
+        form = {"ml": ml, "seconds": seconds, "celsius": celsius, "answer": answer}
+        form = _given(form | {"number": number, "region": region})
+        frames = image if isinstance(image, list | tuple) else [image] if image else []
+        # Read once, so that each try sends the same even if the camera has written anew.
+        contents = [each if isinstance(each, bytes) else Path(each).read_bytes() for each in frames]
+        files = [("image", ("frame", each)) for each in contents]
+        return self._keep_trying("POST", f"titrations/{run_id}/report", data=form, files=files)
+
     def submit_campaign(self, plan_path: str, **settings: Any) -> dict[str, Any]:
         """Start a campaign from a CSV, TSV or Excel file, and return at once."""
         plan = {"plan": (Path(plan_path).name, Path(plan_path).read_bytes())}
@@ -170,6 +198,26 @@ class Solscreen:
     def reset_bench(self, bench: str) -> dict[str, Any]:
         return self._call("POST", f"benches/{bench}/reset")
 
+    def refill(
+        self, bench: str, solvent: str | None = None, ml: float | None = None
+    ) -> dict[str, Any]:
+        """Your word that the bench's supply has been filled."""
+        body = _given({"solvent": solvent, "ml": ml})
+        return self._call("POST", f"benches/{bench}/refill", json=body)
+
+    def flush(
+        self,
+        bench: str,
+        solvent: str | None = None,
+        *,
+        beaker_in_place: bool,
+        stations: list[int] | None = None,
+    ) -> dict[str, Any]:
+        """Pump solvent through the line into a beaker, and wait for that. It is never repeated."""
+        body = {"solvent": solvent, "beaker_in_place": beaker_in_place, "stations": stations}
+        patient = httpx.Timeout(120, read=None)
+        return self._call("POST", f"benches/{bench}/flush", json=_given(body), timeout=patient)
+
     def _keep_trying(self, method: str, path: str, **options: Any) -> dict[str, Any]:
         """For calls that are safe to repeat."""
         deadline = time.monotonic() + self._patience_s
@@ -197,6 +245,10 @@ class Solscreen:
         except (ValueError, KeyError, TypeError):
             status = response.status_code
             raise SolscreenError(f"{where} answers {status}, and not as solscreen would.") from None
+
+
+def _given(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _flat(run: dict[str, Any]) -> Run:

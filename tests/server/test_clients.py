@@ -15,6 +15,7 @@ from solscreen.runs.dispatch import carry_out
 from solscreen.runs.execution.execute import RunContext
 from solscreen_db.records import list_runs
 from tests.server.lab import REPLAYED, example
+from tests.server.robot import SAMPLE
 from tests.support.gauge import gauge_photo
 from tests.support.postgres import give_up
 
@@ -67,13 +68,25 @@ def test_faults_are_raised_with_their_cause(python, tmp_path):
         Solscreen()
 
 
+def test_a_report_whose_answer_is_lost_is_booked_once(python, tmp_path):
+    run_id = python.submit(**SAMPLE, backend="gauge")["id"]
+    (photograph := tmp_path / "dry.png").write_bytes(gauge_photo(50, liquid_ml=0))
+    python.losses = 2
+    dose = python.report(run_id, python.next(run_id)["number"], image=photograph)
+    python.losses = 2
+    assert python.report(run_id, dose["number"], ml=0.98) == python.next(run_id)
+    assert [step["volume_ml"] for step in python.details(run_id)["steps"]] == [0.98]
+    with pytest.raises(Refused, match="reported before"):
+        python.report(run_id, dose["number"], ml=0)
+
+
 IVORYOS_FORMS = """
 from flask import Flask
 from ivoryos.forms.dynamic_forms import create_form_for_method
 from ivoryos.parsers.introspection import _inspect_class
 
 steps = _inspect_class(solubility)
-assert {"titrate", "submit", "wait", "cancel", "classify", "stop_bench"} <= steps.keys()
+assert {"titrate", "submit", "wait", "next", "report", "flush", "stop_bench"} <= steps.keys()
 (app := Flask("forms")).config["WTF_CSRF_ENABLED"] = False
 filled = {"solute": "caffeine", "solvent": "water", "mass_mg": "50"}
 with app.test_request_context(method="POST", data=filled):
