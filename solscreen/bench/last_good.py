@@ -1,7 +1,7 @@
-"""A copy of `solscreen.toml` as it was when a bench was last used.
+"""A copy of the device settings, kept whenever a bench is used or the server starts.
 
-Whatever solscreen has set going is described there, so an emergency stop can reach it though the
-file has since been broken.
+Whatever solscreen has set going is described there, so an emergency stop can reach it though
+solscreen.toml has since been broken.
 """
 
 from contextlib import suppress
@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
+
+import tomlkit
 
 from solscreen.bench.config import (
     DRIVERS,
@@ -18,7 +20,7 @@ from solscreen.bench.config import (
     Table,
     config_text,
     is_bench_name,
-    parse_config,
+    load_config,
     parse_toml,
     read_device,
 )
@@ -27,6 +29,7 @@ from solscreen.files import write_privately
 from solscreen.home import Home
 
 _ALWAYS = ("pump", "hotplate", "camera")
+_MOVING = {"pump", "hotplate", "arm", "needle"}
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,15 @@ class ToStop:
 
 
 def keep_copy(home: Home) -> None:
-    with suppress(BadInput):
-        if (text := config_text(home.config_file)) != config_text(_copy(home)):
-            parse_config(home.config_file, text)
-            write_privately(_copy(home), text)  # It may hold a camera's password.
+    """Of nothing that a stop can do without, such as a camera's password."""
+    with suppress(BadInput, OSError):
+        config = load_config(home.config_file)
+        benches = {
+            name: bench.settings.model_dump(include={*_MOVING, "stations"}, exclude_none=True)
+            for name, bench in config.benches.items()
+        }
+        server = {"remote_benches": config.server.get("remote_benches", [])}
+        write_privately(_copy(home), tomlkit.dumps({"benches": benches, "server": server}))
 
 
 def readable_table(home: Home, key: str) -> Table:

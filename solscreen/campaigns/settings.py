@@ -7,6 +7,7 @@ from pydantic import create_model
 
 from solscreen.runs.request import Asked, Name, TitrationRequest
 from solscreen.titration.options import At, option, options_of
+from solscreen.titration.protocol import TitrationSettings
 
 _SHARED: dict[str, Any] = {
     name: (TitrationRequest.model_fields[name].annotation, shared.with_default(None))
@@ -39,3 +40,9 @@ class Settings(_Shared):
 
 class RowRequest(TitrationRequest):
     replicates: int = options_of(Settings)["replicates"].with_default(1)
+
+
+def label_of(field: str) -> str:
+    """What a page calls any field of a run or a campaign."""
+    found = options_of(TitrationSettings, TitrationRequest, Settings).get(field)
+    return f"“{found.label if found else field.replace('_', ' ')}”"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from solscreen.bench.config import BenchConfig, load_config
+from solscreen.cli.options import flag_of
 from solscreen.cli.terminal import Terminal
 from solscreen.errors import BadInput
 from solscreen.home import Home
@@ -66,7 +67,7 @@ def weigh(
             try:
                 check(mg)
             except BadInput as error:
-                chore(f"{error} Add more, or take some out.")
+                chore(f"{error.worded(flag_of)} Add more, or take some out.")
                 continue
             question = Question(Topic.CHORE, f"It weighs {mg:g} mg. Use that?", (YES, NO))
             if terminal.ask(question) == YES:

@@ -10,12 +10,10 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
-from solscreen.campaigns.settings import Settings
+from solscreen.campaigns.settings import label_of
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.runs.request import TitrationRequest
 from solscreen.server.web.responses import local_path, page
-from solscreen.titration.options import options_of
-from solscreen.titration.protocol import TitrationSettings
 from solscreen.validation import bad_input
 from solscreen_db.locks import Busy
 from solscreen_db.runs import NotWaiting
@@ -32,7 +30,6 @@ _KINDS = {
     500: ("internal", "An unforeseen fault."),
     503: ("unavailable", "The database, a model or the server's configuration is at fault."),
 }
-_OPTIONS = options_of(TitrationSettings, TitrationRequest, Settings)
 
 
 class Error(BaseModel):
@@ -80,11 +77,6 @@ def response_to(request: HTTPConnection, error: Exception) -> Response:
     return page(
         "error.html", status, code=status, message=message, back=local_path(f"/{came_from}")
     )
-
-
-def label_of(field: str) -> str:
-    """What a page calls it."""
-    return f"“{_OPTIONS[field].label if field in _OPTIONS else field.replace('_', ' ')}”"
 
 
 def refusal_of(error: Exception, name_of: Callable[[str], str] = str) -> Refusal:

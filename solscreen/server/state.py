@@ -9,6 +9,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from solscreen.bench.config import PHONE, load_config
+from solscreen.bench.last_good import keep_copy
 from solscreen.bench.server_settings import ServerSettings, server_settings
 from solscreen.runs.rigs.rig import BUILT_IN
 from solscreen.runs.rigs.stopping import known_benches
@@ -60,6 +61,7 @@ class AppState:
 
 def open_app_state(store: Store, stopping: threading.Event) -> AppState:
     config = load_config(store.home.config_file)
+    keep_copy(store.home)
     credentials = load_credentials(store.home)
     settings = server_settings(config)
     led = [name for name, bench in config.with_phone.items() if bench.needs_browser]

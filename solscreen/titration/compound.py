@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
-from solscreen.errors import BadInput
+from solscreen.errors import BadInput, concerning
 
 BOILING_MARGIN_C = 10.0
 ROOMS_C = (10.0, 35.0)
@@ -97,6 +97,7 @@ def may_heat(solvent: Compound, celsius: float) -> bool:
     return solvent.boiling_c is not None and celsius <= solvent.boiling_c - BOILING_MARGIN_C
 
 
+@concerning("temperature_c")
 def check_heating(solvent: Compound, celsius: float) -> None:
     if may_heat(solvent, celsius):
         return

@@ -36,7 +36,7 @@ SECRET = "hunter2"
         ("ne1000", "pump", {"address": 7, "timeout_s": 0.02}, {}, r"socket://.*19200 baud, 8N1"),
         ("ne1000", "hotplate", {"max_plate_c": 50}, {"temperature_c": 60}, r"max_plate_c"),
         ("ne1000", "pump", {}, {"temperature_c": 70}, r"too hot"),
-        ("ne1000", "pump", {}, {"mass_mg": None}, r"--mass-mg"),
+        ("ne1000", "pump", {}, {"mass_mg": None}, "mass_mg"),
     ],
 )
 def test_bad_input_is_named_before_anything_moves(

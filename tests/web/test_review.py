@@ -130,7 +130,15 @@ def test_a_report_stands_alone_and_no_picture_says_where_it_was_taken(browser, s
 
     report(run_id[:6], tmp_path / "out" / "report.html")
     written = (tmp_path / "out" / "report.html").read_text("utf-8")
-    for part in ("REPLAYED", "mg per mL", "50 mg", "wait_s", "gauge:1", "solscreen 0.", "&lt;img"):
+    for part in (
+        "REPLAYED",
+        "mg per mL",
+        "50 mg",
+        "Longest wait",
+        "gauge:1",
+        "solscreen 0.",
+        "&lt;img",
+    ):
         assert part in written
     assert "<script" not in written and "<form" not in written
     assert {url[:5] for url in re.findall(r'(?:src|href)="([^"]*)', written)} == {"data:"}

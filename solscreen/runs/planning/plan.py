@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from solscreen.bench.abilities import HasTopTemperature
 from solscreen.bench.config import (
     EXTERNAL,
     PHONE,
@@ -201,7 +202,7 @@ def _external(
     protocol = with_evaporation(protocol, solvent, celsius, REFERENCE_C, closed=closed)
     check_mass(protocol, mass_mg := weighed_mass_mg(protocol, request))
     if celsius > REFERENCE_C + _ROOM_TOLERANCE_C:
-        _check_heating(solvent, celsius)
+        check_heating(solvent, celsius)
     held = request.temperature_c is not None
     return _OnBench(
         Source.SIMULATED if request.simulated else Source.MEASURED,
@@ -225,7 +226,7 @@ def _simulated(
 ) -> _OnBench:
     heated = celsius > REFERENCE_C
     if heated:
-        _check_heating(solvent, celsius)
+        check_heating(solvent, celsius)
     protocol = protocol_for(config, request, None, partial(_simulator_defaults, vessel), refined)
     if request.sim_evaporation_ml_h:
         protocol = with_evaporation(protocol, solvent, celsius, REFERENCE_C, closed=False)
@@ -334,7 +335,10 @@ def _configured(
     heated = request.temperature_c is not None and _heats(bench, devices.heater, solvent, celsius)
     if refined and refined.on_this_bench and _at_room(bench, celsius):
         heated = heated and refined.run.heated
-    if heated and celsius > (hottest_c := getattr(devices.heater, "hottest_c", celsius)):
+    hottest_c = (
+        devices.heater.hottest_c if isinstance(devices.heater, HasTopTemperature) else celsius
+    )
+    if heated and celsius > hottest_c:
         raise BadInput(
             f"The hotplate of {bench.name} holds at most {hottest_c:g} °C; see its max_plate_c.",
             fields=["temperature_c"],
@@ -345,11 +349,6 @@ def _configured(
         basis = TemperatureBasis.SET if heated else TemperatureBasis.ASSUMED
     source = Source.SIMULATED if bench.settings.emulated else Source.MEASURED
     return _OnBench(source, mass_mg, protocol, basis, heated)
-
-
-@concerning("temperature_c")
-def _check_heating(solvent: Compound, celsius: float) -> None:
-    check_heating(solvent, celsius)
 
 
 def _at_room(bench: BenchConfig, celsius: float) -> bool:
@@ -369,7 +368,7 @@ def _heats(bench: BenchConfig, heater: object | None, solvent: Compound, celsius
             f"{celsius:g} °C. If a bath does that, set the bench's room_c to match.",
             fields=["temperature_c"],
         )
-    _check_heating(solvent, celsius)
+    check_heating(solvent, celsius)
     return True
 
 

@@ -126,16 +126,19 @@ def check_mass(protocol: TitrationSettings, mass_mg: float) -> None:
     if _can_decide(protocol, mass_mg):
         return
     mg_ml = protocol.threshold_mg_ml
-    question = f"the threshold of {mg_ml:g} mg/mL" if mg_ml else "for the USP class"
+    question = FieldName("threshold_mg_ml" if mg_ml else "usp_class")
     why = (
         "there is too little solid to see"
         if mass_mg < least_mass_mg(protocol)
         else f"the volumes that decide it lie outside {protocol.first_ml:g} to {most_ml:.3g} mL"
     )
     raise BadInput(
-        f"{mass_mg:g} mg cannot answer {question} in this vial: {why}."
+        f"{mass_mg:g} mg cannot answer ",
+        question,
+        f" {mg_ml:g}" if mg_ml else "",
+        f" in this vial: {why}."
         f"{_advice(protocol) or ' No mass can; it needs a vial of another size.'}",
-        fields=["mass_mg", "threshold_mg_ml" if mg_ml else "usp_class"],
+        fields=["mass_mg", question.name],
     )
 
 

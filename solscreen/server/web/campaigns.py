@@ -15,12 +15,13 @@ from solscreen.campaigns.dry_run import about, estimates, needs_of, up_to
 from solscreen.campaigns.entries import Entry, grid
 from solscreen.campaigns.planning import Plan
 from solscreen.campaigns.records import list_campaigns, read_campaign
+from solscreen.campaigns.settings import label_of
 from solscreen.campaigns.sheet import Sheet
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.pages.campaign import campaign_report, campaign_values
 from solscreen.server import campaign_submitting as submitting
 from solscreen.server.campaign_submitting import CampaignSubmission, campaign_of
-from solscreen.server.errors import Refusal, label_of, refusal_of
+from solscreen.server.errors import Refusal, refusal_of
 from solscreen.server.state import AppState, TheApp
 from solscreen.server.web.responses import download, page, see_other
 from solscreen.server.web.starting import startable_benches, typed_number

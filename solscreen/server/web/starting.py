@@ -10,9 +10,10 @@ from fastapi.concurrency import run_in_threadpool
 
 from solscreen.answers.vial_wording import vial_label
 from solscreen.bench.config import SIMULATOR, load_config
+from solscreen.campaigns.settings import label_of
 from solscreen.errors import BadInput
 from solscreen.runs.planning.refinement import plan_refinement, refinement_of
-from solscreen.server.errors import Refusal, label_of, refusal_of
+from solscreen.server.errors import Refusal, refusal_of
 from solscreen.server.state import AppState, TheApp
 from solscreen.server.submitting import Submission, submit
 from solscreen.server.web.responses import page, see_other
