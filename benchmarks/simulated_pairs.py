@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import typer
 
 from solscreen.bench.simulator.samples import published
-from solscreen.compounds import identify
+from solscreen.chemistry.compounds import identify
 from solscreen.home import Home
 from solscreen.runs.execution.execute import RunContext, execute
 from solscreen.runs.planning.plan import plan_run

@@ -11,7 +11,7 @@ from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.client.schemas.filters import ArtifactFilter, ArtifactFilterFlowRunId
 from prefect.states import Cancelled, Completed, Failed
 
-from solscreen.pages.wording import MARKS, findings, station
+from solscreen.runs.wording import MARKS, findings, station
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.status import FINAL, Status
 from solscreen.titration.units import span

@@ -14,7 +14,7 @@ from filelock import FileLock
 from sqlalchemy import Engine, event
 from sqlalchemy.engine import ExceptionContext
 
-from solscreen.loading import loading
+from solscreen.runs.loading import loading
 from solscreen_db.faults import is_damage
 from solscreen_flows import prefect_database
 

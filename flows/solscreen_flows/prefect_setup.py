@@ -18,7 +18,7 @@ import httpx
 from solscreen.errors import SolscreenError
 from solscreen.files import write_privately
 from solscreen.home import Home
-from solscreen.loading import loading
+from solscreen.runs.loading import loading
 from solscreen_db.locks import Locks
 from solscreen_flows import prefect_database
 from solscreen_flows.leaving import sending_last_events

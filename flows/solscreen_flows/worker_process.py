@@ -13,8 +13,8 @@ import threading
 import time
 
 from solscreen.home import Home
-from solscreen.loading import loading
 from solscreen.runs.halt import Shutdown
+from solscreen.runs.loading import loading
 from solscreen_db.store import Store
 from solscreen_flows.leaving import sending_last_events
 from solscreen_flows.prefect_setup import configure_prefect

@@ -58,7 +58,7 @@ def _correct_runs(connection) -> None:
 
 
 def _solute(then) -> dict:
-    from solscreen.compounds import identify
+    from solscreen.chemistry.compounds import identify
 
     if not then["solute_cas"]:
         return {}
@@ -144,7 +144,7 @@ def _same(a: float | None, b: float | None) -> bool:
 
 @cache
 def _identify_solvent(name: str, celsius: float):
-    from solscreen.compounds import identify_solvent
+    from solscreen.chemistry.compounds import identify_solvent
 
     return identify_solvent(name, celsius)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from solscreen.bench.clock import Clock
-from solscreen.compounds import same_compound
+from solscreen.chemistry.compounds import same_compound
 from solscreen.titration.questions import Question
 
 

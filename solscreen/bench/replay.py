@@ -8,10 +8,10 @@ from pathlib import Path
 from solscreen.bench.bench import Bench
 from solscreen.bench.clock import VirtualClock
 from solscreen.bench.devices import DeviceError, Stroke
+from solscreen.bench.video import Video, is_video
 from solscreen.errors import BadInput
 from solscreen.tables import Row, read_table
 from solscreen.titration.protocol import RecordedStep
-from solscreen.video import Video, is_video
 
 TABLE = "recording.csv"
 MAX_FRAMES = 1000

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-from solscreen.compounds import is_known
+from solscreen.chemistry.compounds import is_known
 from solscreen.errors import BadInput
 
 MOST_TITRATIONS = 1000

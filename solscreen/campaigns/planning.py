@@ -12,7 +12,7 @@ from solscreen.answers.vial_wording import cautions
 from solscreen.bench.config import SIMULATOR, SIMULATOR_RACK, Config, load_config
 from solscreen.campaigns.entries import ROOM, Entry, check_size
 from solscreen.campaigns.settings import RowRequest, Settings
-from solscreen.compounds import check_premix
+from solscreen.chemistry.compounds import check_premix
 from solscreen.errors import BadInput, FieldName, bad_field
 from solscreen.home import Home
 from solscreen.runs.planning.plan import plan_run

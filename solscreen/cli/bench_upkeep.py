@@ -41,7 +41,7 @@ class _Visit(NamedTuple):
         return getattr(self.bench.devices[role], method)
 
     def solvent(self, asked: str | None) -> str:
-        from solscreen.compounds import same_compound
+        from solscreen.chemistry.compounds import same_compound
 
         on_pump = self.bench.pump.solvents or ([asked] if asked else [])
         fitting = [name for name in on_pump if asked is None or same_compound(name, asked)]
@@ -131,7 +131,7 @@ def calibrate_pump(
 ) -> None:
     """Weigh a few doses, and save the pump's volume_factor."""
     from solscreen.bench.config import load_config
-    from solscreen.compounds import identify_solvent
+    from solscreen.chemistry.compounds import identify_solvent
     from solscreen.runs.upkeep.at_bench import balance_of, pumping_elsewhere, weigh_doses
 
     with _visit(bench) as visit:

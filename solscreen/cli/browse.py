@@ -11,7 +11,7 @@ from solscreen.cli.campaign import is_campaign, show_campaign
 from solscreen.cli.output import AsJson, print_json
 from solscreen.cli.titrate import RunId
 from solscreen.errors import BadInput
-from solscreen.loading import loading
+from solscreen.runs.loading import loading
 
 if TYPE_CHECKING:
     from solscreen_db.records import RunSummary
@@ -27,7 +27,7 @@ def show(run_id: RunId, as_json: AsJson = False) -> None:
     with loading():
         from solscreen.cli.describe import heading, outcome
         from solscreen.home import Home
-        from solscreen.pages.wording import duration
+        from solscreen.runs.wording import duration
         from solscreen_db.records import read_run
         from solscreen_db.store import Store
 

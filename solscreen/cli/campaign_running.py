@@ -11,7 +11,7 @@ from solscreen.cli.campaign_terminal import CampaignTerminal, weighed_mass
 from solscreen.cli.terminal import Terminal, interrupt_on_signals
 from solscreen.errors import BadInput
 from solscreen.home import Home
-from solscreen.loading import loading
+from solscreen.runs.loading import loading
 from solscreen.runs.models import backend_of
 from solscreen.runs.rigs.rig import Rig
 from solscreen_db import campaigns

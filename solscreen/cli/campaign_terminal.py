@@ -15,8 +15,8 @@ from solscreen.campaigns.schedule import Situation
 from solscreen.cli.terminal import Terminal
 from solscreen.cli.weighing import weigh
 from solscreen.errors import SolscreenError
-from solscreen.pages.wording import duration
 from solscreen.runs.operator_ui import OperatorUI
+from solscreen.runs.wording import duration
 from solscreen.titration.history import Step
 from solscreen.titration.questions import NO, YES, Question, Topic
 from solscreen.titration.status import Source, Status

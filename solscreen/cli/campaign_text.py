@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from solscreen.answers import wording
 from solscreen.answers.pooling import PooledResult
 from solscreen.campaigns.records import CampaignRecord, CampaignSummary, RowRecord
-from solscreen.pages.wording import MARKS
+from solscreen.runs.wording import MARKS
 from solscreen.titration.status import FINAL, Status
 
 if TYPE_CHECKING:

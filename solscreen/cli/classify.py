@@ -44,8 +44,8 @@ def classify(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print a table on stdout.")] = False,
 ) -> None:
     """Judge photographs and videos: dissolved, undissolved, unsure or unusable."""
+    from solscreen.bench.video import is_video
     from solscreen.cli import classify_inputs as inputs
-    from solscreen.video import is_video
 
     if as_json and as_csv:
         raise BadInput("Give --json or --csv, not both.")

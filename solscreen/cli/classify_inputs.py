@@ -9,8 +9,8 @@ from pathlib import Path
 
 import typer
 
+from solscreen.bench.video import Video, is_video
 from solscreen.errors import BadInput
-from solscreen.video import Video, is_video
 from solscreen.vision.datasets import photographs_in
 from solscreen.vision.images import MAX_BYTES
 

@@ -31,7 +31,7 @@ def correct(
     from solscreen.cli.describe import heading
     from solscreen.cli.score_text import columns
     from solscreen.home import Home
-    from solscreen.pages.wording import duration
+    from solscreen.runs.wording import duration
     from solscreen.vision.datasets import label_named
     from solscreen_db import corrections
     from solscreen_db.records import read_run

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from solscreen.answers.goal_wording import advice
 from solscreen.answers.vial_wording import before_a_run
-from solscreen.pages.wording import MARKS, doubt, findings, identities, station
+from solscreen.runs.wording import MARKS, doubt, findings, identities, station
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import DONE, Topic
 from solscreen.titration.status import FINAL, Status

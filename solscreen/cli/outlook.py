@@ -10,10 +10,10 @@ from solscreen.answers.vial_wording import cautions, reach
 from solscreen.cli.output import print_json
 from solscreen.errors import BadInput
 from solscreen.home import Home
-from solscreen.pages.wording import MARKS, duration, identities
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.planning.settings import MassMissing
 from solscreen.runs.request import TitrationRequest
+from solscreen.runs.wording import MARKS, duration, identities
 from solscreen.titration.forecast import forecast, solvent_limit_ml
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.reach import measurable_mg_ml

@@ -10,11 +10,11 @@ from solscreen.cli.terminal import Terminal, interrupt_on_signals
 from solscreen.cli.weighing import with_weighed_mass
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
-from solscreen.loading import loading
 from solscreen.runs import service
 from solscreen.runs.execution.execute import RunContext
 from solscreen.runs.execution.preflight import check_ready
 from solscreen.runs.following import follow
+from solscreen.runs.loading import loading
 from solscreen.runs.models import backend_of
 from solscreen.runs.planning.plan import choose_bench, plan_run
 from solscreen.runs.request import TitrationRequest

@@ -14,8 +14,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from solscreen.errors import BadInput, SolscreenError
-from solscreen.pages.wording import duration, time_left
 from solscreen.runs.operator_ui import OperatorUI
+from solscreen.runs.wording import duration, time_left
 from solscreen.titration.history import Step
 from solscreen.titration.questions import Question
 from solscreen.titration.verdict import State

@@ -11,7 +11,7 @@ from typing import Literal
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from solscreen.errors import BadInput
-from solscreen.pages.wording import STATE_WORDS
+from solscreen.runs.wording import STATE_WORDS
 from solscreen.titration.verdict import Box, State
 from solscreen.vision.images import UnreadableImage, read_photo
 from solscreen.vision.region import read_part

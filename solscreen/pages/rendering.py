@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from solscreen.answers import goal_wording, vial_wording
-from solscreen.pages import wording
+from solscreen.runs import wording
 from solscreen.titration.options import options_of
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.result import FLAG_MEANINGS, Result

@@ -11,7 +11,7 @@ import httpx
 import uvicorn
 
 from solscreen.bench.config import PHONE
-from solscreen.compounds import identify
+from solscreen.chemistry.compounds import identify
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
 from solscreen.server import webhooks

@@ -6,7 +6,7 @@ from solscreen.bench.devices import DeviceError
 from solscreen.bench.simulator.rig import simulated_bench
 from solscreen.bench.simulator.samples import literature, published
 from solscreen.bench.simulator.vial import Sample, Vial
-from solscreen.compounds import identify
+from solscreen.chemistry.compounds import identify
 
 
 def stirred(ml, seconds, celsius=25.0):

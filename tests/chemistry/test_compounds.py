@@ -1,6 +1,6 @@
 import pytest
 
-from solscreen.compounds import check_premix, identify, identify_solvent, same_compound
+from solscreen.chemistry.compounds import check_premix, identify, identify_solvent, same_compound
 from solscreen.errors import BadInput
 from solscreen.titration.compound import Compound, check_heating, check_liquid
 

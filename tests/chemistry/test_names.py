@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from solscreen.compounds import identify, identify_solvent, same_compound
+from solscreen.chemistry.compounds import identify, identify_solvent, same_compound
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.request import TitrationRequest
 from solscreen_db.records import read_run

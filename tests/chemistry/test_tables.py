@@ -11,8 +11,8 @@ from chemicals.identifiers import CAS_to_int, check_CAS, get_pubchem_db
 from chemicals.phase_change import Tb, Tb_methods, Tm, Tm_methods
 from thermo import VolumeLiquid
 
+from solscreen.chemistry.compounds import identify, identify_solvent
 from solscreen.chemistry.shipped import rows
-from solscreen.compounds import identify, identify_solvent
 
 WATER_G_MOL = 18.015
 SOLVENTS = {row["name"]: row for row in rows("solvents")}

@@ -102,7 +102,7 @@ def test_a_long_wait_spares_the_database_but_sees_the_hold_at_once(store, add, s
 @only_sqlite
 def test_after_a_command_the_database_is_one_file(home):
     script = (
-        "from solscreen.home import Home; from solscreen.loading import loading\n"
+        "from solscreen.home import Home; from solscreen.runs.loading import loading\n"
         "from solscreen_db.store import Store\n"
         "with loading(): store = Store(Home())"
     )

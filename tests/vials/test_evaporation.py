@@ -9,8 +9,8 @@ from chemicals import vapor_pressure
 from chemicals.dippr import EQ101
 
 from solscreen.chemistry import shipped
+from solscreen.chemistry.compounds import identify_solvent
 from solscreen.chemistry.volatility import vapour
-from solscreen.compounds import identify_solvent
 from solscreen.runs.execution.execute import RunContext, execute
 from solscreen.runs.methods import result_of
 from solscreen.runs.planning.plan import plan_run

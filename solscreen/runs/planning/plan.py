@@ -24,7 +24,7 @@ from solscreen.bench.replay import read_recording
 from solscreen.bench.simulator import samples
 from solscreen.bench.simulator.rig import PROTOCOLS
 from solscreen.bench.simulator.vial import REFERENCE_C, Vessel
-from solscreen.compounds import identify, identify_solvent, same_compound
+from solscreen.chemistry.compounds import identify, identify_solvent, same_compound
 from solscreen.errors import BadInput, FieldName, concerning
 from solscreen.home import Home
 from solscreen.runs.models import bench_model

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from solscreen.bench.config import BenchConfig, Config
-from solscreen.compounds import same_compound
+from solscreen.chemistry.compounds import same_compound
 from solscreen.errors import BadInput, FieldName, concerning
 from solscreen.home import Home
 from solscreen.runs.planning.refinement import result_to_refine, settings_to_keep

@@ -9,7 +9,7 @@ from solscreen.bench.config import Config, load_config
 from solscreen.bench.configured import configured_bench
 from solscreen.bench.drivers.supply import SUPPLIES
 from solscreen.bench.server_settings import is_remote
-from solscreen.compounds import same_compound
+from solscreen.chemistry.compounds import same_compound
 from solscreen.home import Home
 from solscreen.runs.rigs.rig import Kind, Rig
 from solscreen.runs.rigs.sharing import sharing_with

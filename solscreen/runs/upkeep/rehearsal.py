@@ -13,7 +13,7 @@ from solscreen.bench.drivers.cavro import Cavro
 from solscreen.bench.emulators.bench import EmulatedBench
 from solscreen.bench.simulator import samples
 from solscreen.bench.simulator.vial import REFERENCE_C, Vial
-from solscreen.compounds import identify_solvent
+from solscreen.chemistry.compounds import identify_solvent
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.runs.rigs.emergency_stop import EmergencyStop
 from solscreen.titration.status import FINAL

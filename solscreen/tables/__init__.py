@@ -12,7 +12,7 @@ from pathlib import Path, PureWindowsPath
 
 from solscreen.errors import BadInput
 from solscreen.files import MAX_TEXT_BYTES, SAVE_AS_UTF8, read_text
-from solscreen.workbooks import (
+from solscreen.tables.workbooks import (
     A_DATE,
     MOST_CELLS,
     MOST_COLUMNS,
