@@ -22,10 +22,11 @@ from solscreen.server.state import AppState, TheApp
 from solscreen.server.submitting import Submission, submit
 from solscreen.titration.status import FINAL, Status
 from solscreen.validation import validated
-from solscreen_db import jobs
+from solscreen_db import jobs, runs
 from solscreen_db.records import RunRecord, read_run
-from solscreen_db.serving_tables import MadsciAction
+from solscreen_db.serving_tables import Job, MadsciAction
 from solscreen_db.store import Store
+from solscreen_db.tables import now
 
 router = APIRouter(prefix="/madsci/{secret}/{bench}", include_in_schema=False)
 
@@ -38,13 +39,16 @@ _TYPES = {"number": "float", "integer": "int", "boolean": "bool"}
 _STATUSES = {
     Status.QUEUED: "running",
     Status.RUNNING: "running",
-    Status.WAITING: "paused",
+    Status.WAITING: "running",  # A workcell stops polling an action that is paused.
     Status.INTERRUPTED: "failed",
     Status.COMPLETED: "succeeded",
     Status.FAILED: "failed",
     Status.CANCELLED: "cancelled",
 }
 _HISTORY = 100
+_UNHEARD = "madsci-unheard:"
+_POLLED_WITHIN_S = 15
+"""A workcell that is still polling an action does so at least this often."""
 
 
 class _Creation(BaseModel, allow_inf_nan=False):
@@ -80,7 +84,7 @@ def node_status(hub: TheApp, bench: str) -> dict[str, Any]:
     state = benches.describe(hub, hub.bench(bench))
     unfinished = [*filter(None, [state.current]), *state.queue]
     return {
-        "busy": bool(unfinished),
+        "busy": bool(unfinished) or any(_has_just_ended(hub, a) for a in _unheard(hub, bench)),
         "stopped": state.held,
         "disconnected": not state.has_worker,
         "initializing": not hub.ready.is_set(),
@@ -134,28 +138,32 @@ def start_action(hub: TheApp, bench: str, action_id: str) -> dict[str, Any]:
     """A refusal is a failed action: the client would repeat an HTTP error, and hide its cause."""
     action = _action(hub, bench, action_id)
     if not (action.run_id or action.refusal):
+        earlier = next((a for a in _unheard(hub, bench) if a.args == action.args), None)
         try:
             if bench == REPLAY and not action.args.get("replay"):
                 raise Refusal(422, "replay: is missing.")
             asked = action.args | {"bench": None if bench == REPLAY else bench}
-            action.run_id = submit(hub, validated(Submission, asked), f"madsci:{action.id}")
+            key = _key(earlier, unheard=True) if earlier else _key(action)
+            action.run_id = submit(hub, validated(Submission, asked), key)
         except (Refusal, SolscreenError) as error:
             action.refusal = "".join(filter(str.isprintable, refusal_of(error).detail))
         with hub.store.session() as session:
             session.add(action)
-    return _result(hub, action)
+        if earlier:
+            _mark(hub, action, unheard=False)
+    return _told(hub, action)
 
 
 @router.get("/action/{action_id}/status")
 @router.get("/action/titrate/{action_id}/status")
 def action_status(hub: TheApp, bench: str, action_id: str) -> str:
-    return _result(hub, _action(hub, bench, action_id))["status"]
+    return _told(hub, _action(hub, bench, action_id))["status"]
 
 
 @router.get("/action/{action_id}/result")
 @router.get("/action/titrate/{action_id}/result")
 def action_result(hub: TheApp, bench: str, action_id: str) -> dict[str, Any]:
-    return _result(hub, _action(hub, bench, action_id))
+    return _told(hub, _action(hub, bench, action_id))
 
 
 @router.get("/action")
@@ -176,13 +184,52 @@ def _administer(hub: AppState, bench: str, command: str) -> list[str]:
         return []
     if command == "resume":
         rig.refuse_if_stopped(store)
-    ours = {action.run_id for action in _actions(hub, bench)}
+    for action in _unheard(hub, bench) if command == "cancel" else ():
+        _mark(hub, action, unheard=False)
+    ours = {action.run_id: action for action in reversed(_actions(hub, bench))}
     change: Callable[[Store, str], None] = getattr(service, command)
     # From the back, so that the next does not start when the first ends.
     for job in reversed(jobs.open_on(store, bench)):
         if job.run_id in ours and job.run.status not in FINAL:
+            if command == "pause":
+                _mark(hub, ours[job.run_id], unheard=True)
             change(store, job.run_id)
     return []
+
+
+def _key(action: MadsciAction, *, unheard: bool = False) -> str:
+    """The idempotency key of the action's run."""
+    return (_UNHEARD if unheard else "madsci:") + action.id
+
+
+def _mark(hub: AppState, action: MadsciAction, *, unheard: bool) -> None:
+    assert action.run_id
+    jobs.change(hub.store, action.run_id, idempotency_key=_key(action, unheard=unheard))
+
+
+def _unheard(hub: AppState, bench: str) -> list[MadsciAction]:
+    """Those that were paused, and whose caller has not been told the end since. Oldest first.
+
+    On resuming, a workcell sends such an action anew. It must get the same run.
+    """
+    key = _UNHEARD + MadsciAction.id
+    query = select(MadsciAction).filter_by(bench=bench).join(Job, Job.idempotency_key == key)
+    with hub.store.session() as session:
+        return list(session.scalars(query.order_by(MadsciAction.sequence)))
+
+
+def _has_just_ended(hub: AppState, action: MadsciAction) -> bool:
+    """After a brief pause the workcell still polls, and must hear before it can send anew."""
+    ended_at = runs.find(hub.store, action.run_id or "").finished_at
+    return ended_at is not None and abs((now() - ended_at).total_seconds()) < _POLLED_WITHIN_S
+
+
+def _told(hub: AppState, action: MadsciAction) -> dict[str, Any]:
+    result = _result(hub, action)
+    has_ended = result["status"] in ("succeeded", "failed", "cancelled")
+    if has_ended and jobs.with_key(hub.store, _key(action, unheard=True)):
+        _mark(hub, action, unheard=False)
+    return result
 
 
 def _action(hub: AppState, bench: str, action_id: str) -> MadsciAction:
@@ -215,7 +262,7 @@ def _status(hub: AppState, run: RunRecord) -> str:
     if run.will_resume:
         return "running"
     job = jobs.of(hub.store, run.id)
-    paused = run.status == Status.INTERRUPTED and job and job.pause_requested
+    paused = run.status in (Status.INTERRUPTED, Status.WAITING) and job and job.pause_requested
     return "paused" if paused else _STATUSES[run.status]
 
 

@@ -13,6 +13,7 @@ from solscreen.client import Refused, Solscreen, Unreachable
 from solscreen.errors import SolscreenError
 from solscreen.runs.dispatch import carry_out
 from solscreen.runs.execution.execute import RunContext
+from solscreen.server import madsci
 from solscreen_db.records import list_runs
 from tests.server.lab import REPLAYED, example
 from tests.server.robot import SAMPLE
@@ -132,3 +133,30 @@ def test_a_madsci_action_starts_once_and_a_refusal_is_a_failed_action(hook, hub,
     assert hook.get(f"{node}/status").json()["stopped"]
     assert not hook.post(f"{node}/admin/shutdown").json()["success"]
     assert hook.get(f"{node}/action/nope/result").status_code == 404
+
+
+@pytest.mark.parametrize("then", ["it is sent anew", "it is still polled", "it is cancelled"])
+def test_a_madsci_action_that_was_paused_has_one_run(hook, hub, store, monkeypatch, then):
+    node = f"/madsci/{hub.credentials.madsci_secret}/replay"
+
+    def send():
+        created = hook.post(f"{node}/action/titrate", json={"args": REPLAYED}).json()
+        return hook.post(f"{node}/action/titrate/{created['action_id']}/start").json()
+
+    first = send()
+    run_id = first["json_result"]["id"]
+    for command in ("pause", "resume"):
+        hook.post(f"{node}/admin/{command}")
+    carry_out(store, run_id, RunContext())
+    monkeypatch.setattr(madsci, "_POLLED_WITHIN_S", 600)
+    assert hook.get(f"{node}/status").json()["busy"]
+    if then == "it is sent anew":
+        monkeypatch.setattr(madsci, "_POLLED_WITHIN_S", 0)
+        again = send()
+        assert (again["status"], again["json_result"]["id"]) == ("succeeded", run_id)
+    elif then == "it is still polled":
+        assert hook.get(f"{node}/action/{first['action_id']}/status").json() == "succeeded"
+    else:
+        hook.post(f"{node}/admin/cancel")
+    assert not hook.get(f"{node}/status").json()["busy"]
+    assert send()["json_result"]["id"] != run_id  # The next vial.
