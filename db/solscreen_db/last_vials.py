@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import func, select
 
-from solscreen.titration.verdict import is_dry
+from solscreen.titration.verdict import Box, is_dry
 from solscreen_db import references
 from solscreen_db.idle import Moment
 from solscreen_db.references import StoredReference
@@ -39,8 +39,10 @@ def of_run(store: Store, run: Run, bench: str) -> LastVial:
     return replace(vial, frame=vial.frame if is_current else None, stood_s=stood_s)
 
 
-def of_check(store: Store, bench: str, source: str) -> LastVial | None:
+def of_check(store: Store, bench: str, source: str, station: Box | None) -> LastVial | None:
+    """On a rack, `station` is the part of the picture in question."""
     shown = references.shown(store, bench, source, accepted_only=False)
+    shown = [each for each in shown if station in (None, each.region)]
     return _seen(store, "the last `bench check`", shown[0].frame_id) if shown else None
 
 

@@ -167,13 +167,15 @@ class BenchConfig:
     def rack_fault(self) -> str | None:
         """No fault of the file, which must load for `bench find-stations` to mend it."""
         seen, places = len(self.settings.stations), self.places
-        if len(places) == seen if places is not None else seen or "needle" not in self.devices:
+        role = "needle" if "needle" in self.devices else "pump"
+        if places is not None and len(places) != seen:
+            fault = f"has {seen or 'no'} stations in its picture, but its {role} has {len(places)}"
+        elif role == "needle" and not seen:
+            fault = "has a needle, but no stations in its picture"
+        else:
             return None
-        return (
-            f"The bench {self.name} has {seen or 'no'} stations in its picture, but its "
-            f"{'needle' if 'needle' in self.devices else 'pump'} reaches {len(places or ()) or 'some'}. "
-            f"Run `solscreen bench find-stations --bench {self.name}`."
-        )
+        command = f"solscreen bench find-stations --bench {self.name}"
+        return f"The bench {self.name} {fault}. Run `{command}`."
 
     @property
     def needs_terminal(self) -> bool:

@@ -2,21 +2,26 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import tomlkit
+from tomlkit.items import Array
 
 from solscreen.bench.config import Table, config_text, parse_config
 from solscreen.errors import BadInput
 from solscreen.files import write_atomically
 
 
-def set_device_key(path: Path, bench: str, role: str, key: str, value: Any) -> None:
-    document: Any = tomlkit.parse(_sound_text(path))
-    document["benches"][bench][role][key] = value
+def set_bench_key(path: Path, bench: str, keys: Sequence[str], value: Any) -> None:
+    """`keys` lead from the bench's table to the one to set."""
+    table = document = tomlkit.parse(_sound_text(path))
+    for key in ("benches", bench, *keys[:-1]):
+        table = cast(Any, table)[key]
+    item = tomlkit.item(value)
+    table[keys[-1]] = item.multiline(True) if isinstance(item, Array) else item
     _save(path, tomlkit.dumps(document))
 
 
@@ -30,7 +35,7 @@ def lent_bench(path: Path, name: str, table: Table) -> Iterator[None]:
         text = config_text(path)
         before, _, rest = text.partition(start)
         block, ended, after = rest.partition(end)
-        headers = re.findall(r"(?m)^\s*\[(.*)", block)
+        headers = re.findall(r"(?m)^\s*\[(?!-?\d)(.*)", block)  # Not the rows of a list.
         only_ours = all(re.match(rf"benches\.{name}[.\]]", header) for header in headers)
         return before + after if ended and only_ours else text
 

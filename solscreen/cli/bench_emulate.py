@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from solscreen.cli.bench_upkeep import Yes
 from solscreen.cli.output import AsJson
 from solscreen.errors import BadInput
 
@@ -19,9 +20,22 @@ class PumpKind(StrEnum):
     cavro = "cavro"
 
 
+class Reach(StrEnum):
+    gantry = "gantry"
+    valve = "valve"
+
+
 def emulate(
     bench: Annotated[str, typer.Option(help="What to call the emulated bench.")] = "emulated",
-    pump: Annotated[PumpKind, typer.Option(help="Which pump to emulate.")] = PumpKind.ne1000,
+    pump: Annotated[
+        PumpKind | None, typer.Option(help="By default an NE-1000, or on a rack a Cavro.")
+    ] = None,
+    stations: Annotated[int, typer.Option(min=1, max=24, help="More than one make a rack.")] = 1,
+    reach: Annotated[Reach, typer.Option(help="How a rack's stations are reached.")] = Reach.gantry,
+    pump_of: Annotated[
+        str | None, typer.Option(help="Use this bench's real pump, with whatever driver it has.")
+    ] = None,
+    yes: Yes = False,
     solvent: Annotated[
         list[str] | None, typer.Option(help="On the pump; by default ethanol. Up to 4 on a Cavro.")
     ] = None,
@@ -43,15 +57,21 @@ def emulate(
     solvents = [name.strip() for name in solvent or ["ethanol"]]
     if not all(solvents) or math.isnan(speed + evaporation_ml_h + (solubility_mg_ml or 0)):
         raise BadInput("--solvent needs a name, and each amount and --speed a number.")
+    if pump_of and (pump or solvent or reach is Reach.valve):
+        raise BadInput("--pump-of brings its own pump: leave out --pump, --solvent and --reach.")
+    if pump_of and not yes:
+        raise BadInput(f"The pump of {pump_of} will really dose. Put a beaker under it; add --yes.")
+    pump = pump or (PumpKind.cavro if stations > 1 else PumpKind.ne1000)
     from solscreen.cli.terminal import interrupt_on_signals
     from solscreen.home import Home
-    from solscreen.runs.upkeep.rehearsal import Rehearsal
+    from solscreen.runs.upkeep.rehearsal import Instruments, Rehearsal
     from solscreen_db.store import Store
 
     home, tell = Home(), partial(typer.echo, err=True)
     rehearsal = Rehearsal(Store(home), bench, solubility_mg_ml, seed, tell, evaporation_ml_h)
     interrupt_on_signals()
-    with suppress(KeyboardInterrupt), rehearsal.serving(pump.value, solvents, speed, backend):
+    instruments = Instruments(pump.value, solvents, stations, reach.value, pump_of)
+    with suppress(KeyboardInterrupt), rehearsal.serving(instruments, speed, backend) as solvents:
         tell(
             f"The bench {bench} is in {home.config_file} until you press Ctrl-C. Its runs are "
             f"marked simulated, and go {speed:g} times faster than real ones. In another terminal:"

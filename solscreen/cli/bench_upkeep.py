@@ -1,6 +1,6 @@
 """`bench refill`, `flush`, `calibrate-pump` and `teach`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -31,23 +31,10 @@ class _Visit(NamedTuple):
     bench: "Bench"
     terminal: "Terminal"
 
-    def ability(self, role: str, method: str, lack: str) -> Any:
-        """A method that only some drivers have."""
-        name, devices = self.config.name, self.config.devices
-        if role not in devices:
-            raise BadInput(f"The bench {name} has no {role}.")
-        if not hasattr(self.bench.devices[role], method):
-            raise BadInput(f"The {role} of {name} ({devices[role].driver}) {lack}.")
-        return getattr(self.bench.devices[role], method)
-
-    def solvent(self, asked: str | None) -> str:
-        from solscreen.chemistry.compounds import same_compound
-
-        on_pump = self.bench.pump.solvents or ([asked] if asked else [])
-        fitting = [name for name in on_pump if asked is None or same_compound(name, asked)]
-        if len(fitting) != 1:
-            raise BadInput(f"Name a solvent of the pump with --solvent: {', '.join(on_pump)}.")
-        return fitting[0]
+    def beaker_place(self, stations: Sequence[int]) -> str:
+        if stations:
+            return f"at station {' and at '.join(map(str, stations))}"
+        return "at the needle's beaker_mm" if self.bench.stations else "under the needle"
 
     def confirm(self, yes: bool, text: str) -> None:
         if not (yes or self.terminal.at_hand):
@@ -56,9 +43,9 @@ class _Visit(NamedTuple):
             raise SolscreenError("Nothing was moved.")
 
     def save(self, role: str, key: str, value: Any) -> None:
-        from solscreen.bench.config_edit import set_device_key
+        from solscreen.bench.config_edit import set_bench_key
 
-        set_device_key(self.home.config_file, self.config.name, role, key, value)
+        set_bench_key(self.home.config_file, self.config.name, [role, key], value)
 
     def report(self, as_json: bool, text: str, **facts: Any) -> None:
         self.terminal.pause()
@@ -88,34 +75,34 @@ def refill(
     as_json: AsJson = False,
 ) -> None:
     """Say what a bottle holds, or that you have filled the syringe and its line. Nothing moves."""
-    from solscreen.bench.abilities import supply_of
+    from solscreen.runs.upkeep import pump_upkeep
 
     with _visit(bench) as visit:
-        name, pump = visit.config.name, visit.bench.pump
-        # A pump that takes any solvent has no name to give.
-        solvent = visit.solvent(solvent) if pump.solvents else solvent or "solvent"
-        if (supply := supply_of(pump, solvent)) is None:
-            driver = visit.config.devices["pump"].driver
-            raise BadInput(f"The pump of {name} ({driver}) has no syringe or bottle to count down.")
-        supply.refilled(ml)
-        text = f"Noted: {name} has {supply.left_ml:g} mL of {solvent}."
-        visit.report(as_json, text, solvent=solvent, left_ml=supply.left_ml)
+        done = pump_upkeep.refill(visit.home, visit.config, visit.bench, solvent, ml)
+        text = f"Noted: {done.bench} has {done.left_ml:g} mL of {done.solvent}."
+        visit.report(as_json, text, **vars(done))
 
 
 def flush(
-    bench: BenchName = None, solvent: Solvent = None, yes: Yes = False, as_json: AsJson = False
+    bench: BenchName = None,
+    solvent: Solvent = None,
+    station: Annotated[
+        list[int] | None,
+        typer.Option(help="On a rack, where the beaker is. Repeat it for each of a valve's lines."),
+    ] = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
 ) -> None:
     """Rinse the line to the vial with a solvent, into a waste beaker."""
-    from solscreen.runs.upkeep.at_bench import pumping_elsewhere
+    from solscreen.runs.upkeep import pump_upkeep
 
     with _visit(bench) as visit:
-        flush_line = visit.ability("pump", "flush_line", "cannot flush its own line")
-        solvent = visit.solvent(solvent)
-        visit.confirm(yes, "Is a waste beaker, and no vial, under the needle?")
-        visit.terminal.doing(f"Flushing with {solvent}")
-        with pumping_elsewhere(visit.home, visit.config, visit.bench):
-            flush_line(solvent)
-        visit.report(as_json, f"The line to the vial now holds {solvent}.", solvent=solvent)
+        plan = pump_upkeep.plan_flush(visit.config, visit.bench, solvent, station or [])
+        visit.confirm(yes, f"Is a waste beaker, and no vial, {visit.beaker_place(plan.stations)}?")
+        visit.terminal.doing(f"Flushing with {plan.solvent}")
+        pump_upkeep.flush(visit.home, visit.config, visit.bench, plan)
+        line = "Each of those lines" if len(plan.stations) > 1 else "The line to the vial"
+        visit.report(as_json, f"{line} now holds {plan.solvent}.", **vars(plan))
 
 
 def calibrate_pump(
@@ -126,28 +113,35 @@ def calibrate_pump(
     density_g_ml: Annotated[
         float | None, typer.Option(min=0.5, max=3, help="By default, the tables' value.")
     ] = None,
+    station: Annotated[int | None, typer.Option(help="On a rack, where the beaker is.")] = None,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
     """Weigh a few doses, and save the pump's volume_factor."""
+    from solscreen.bench.abilities import HasVolumeFactor
     from solscreen.bench.config import load_config
     from solscreen.chemistry.compounds import identify_solvent
     from solscreen.runs.upkeep.at_bench import balance_of, pumping_elsewhere, weigh_doses
+    from solscreen.runs.upkeep.pump_upkeep import check_beaker_places, go_to_beaker, solvent_on
 
     with _visit(bench) as visit:
         home, config, devices, terminal = visit
-        if (before := getattr(config.devices["pump"].settings, "volume_factor", None)) is None:
+        if not isinstance(keys := config.devices["pump"].settings, HasVolumeFactor):
             raise BadInput(f"The pump of {config.name} has no volume_factor to calibrate.")
-        solvent = visit.solvent(solvent)
+        before, solvent = keys.volume_factor, solvent_on(devices, solvent)
+        check_beaker_places(config, devices, stations := [] if station is None else [station])
         own, metered_c = load_config(home.config_file).compounds, config.settings.metered_c
         density = density_g_ml or identify_solvent(solvent, metered_c, own).density_g_ml
         if not (density and density > 0):
             raise BadInput(f"The density of {solvent} is not known. Give --density-g-ml.")
         if not ml >= devices.pump.smallest_ml:
             raise BadInput(f"--ml must be at least {devices.pump.smallest_ml:.3g} on this pump.")
-        room = f"Is a beaker with room for {doses * ml:g} mL on the balance, under the needle?"
-        visit.confirm(yes, room)
+        place = visit.beaker_place(stations)
+        visit.confirm(yes, f"Is a beaker with room for {doses * ml:g} mL on the balance, {place}?")
         with pumping_elsewhere(home, config, devices):
+            devices.pump.check()
+            devices.check_supply(solvent, ml * doses, station)
+            go_to_beaker(devices, station)
             balance = balance_of(home, config, devices, terminal)
             weighed = weigh_doses(devices, balance, solvent, density, ml, doses)
         found = (
@@ -180,13 +174,19 @@ def teach(
     as_json: AsJson = False,
 ) -> None:
     """Save where you have guided the arm as a viewpoint. Nothing moves."""
+    from solscreen.bench.abilities import Teachable
+
     with _visit(bench) as visit:
-        current_pose = visit.ability("arm", "current_pose", "cannot be taught")
+        if (arm := visit.bench.arm) is None:
+            raise BadInput(f"The bench {visit.config.name} has no arm.")
+        if not isinstance(arm, Teachable):
+            driver = visit.config.devices["arm"].driver
+            raise BadInput(f"The arm of {visit.config.name} ({driver}) cannot be taught.")
         views = [list(pose) for pose in visit.config.devices["arm"].settings.views]  # type: ignore[attr-defined]
         view = len(views) if view is None else view
         if view > len(views):
             raise BadInput(f"The arm has {len(views)} views, so --view is at most {len(views)}.")
-        views[view : view + 1] = [list(current_pose())]
+        views[view : view + 1] = [list(arm.current_pose())]
         visit.save("arm", "views", views)
         text = f"Saved as view {view} in {visit.home.config_file}: {views[view]}"
         visit.report(as_json, text, view=view, views=views)

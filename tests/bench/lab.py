@@ -22,6 +22,7 @@ from solscreen.cli.terminal import Terminal
 from solscreen.runs.execution.execute import RunContext, execute
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.request import TitrationRequest
+from solscreen.runs.upkeep import rehearsal
 from solscreen_db import runs
 from solscreen_db.records import read_run
 from tests.support.gauge import GaugedVial
@@ -45,10 +46,10 @@ class LitVial(GaugedVial):
 class Lab:
     """50 mg at 28 mg/mL, in steps of 50%: it clears at the third."""
 
-    def __init__(self, store, clock, pump="ne1000", **settings):
+    def __init__(self, store, clock, pump="ne1000", rack=None, **settings):
         self.store, self.home, self.clock = store, store.home, clock
         vial = LitVial(Sample(50, TRUE_MG_ML))
-        self.bench = EmulatedBench(vial, clock, pump, other_solvents=["water"])
+        self.bench = EmulatedBench(vial, clock, pump, other_solvents=["water"], **rack or {})
         self.table = {"backend": "gauge", "emulated": True, **self.bench.devices()} | settings
         self.protocol = {"step_percent": 50}
         self.change("hotplate", **({} if self.table["hotplate"] == PERSON else {"soak_s": 10}))
@@ -92,6 +93,14 @@ class Lab:
     def safe(self):
         plate = self.bench.hotplate
         return not (self.bench.pump.moving or plate.heating or plate.stirring)
+
+
+def rehearsing(lab, monkeypatch, instruments, tell=lambda text: None):
+    """`bench emulate`, on the lab's clock and with the scripted eye."""
+    monkeypatch.setattr(rehearsal, "RealClock", lambda speed: lab.clock)
+    monkeypatch.setattr(rehearsal, "Vial", LitVial)
+    chemist = rehearsal.Rehearsal(lab.store, "emulated", TRUE_MG_ML, 0, tell)
+    return chemist.serving(instruments, 1, "gauge")
 
 
 @pytest.fixture

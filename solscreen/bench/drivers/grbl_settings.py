@@ -10,7 +10,7 @@ from solscreen.bench.drivers.serial_line import SerialSettings
 
 _CLOSEST_MM = 4.0
 
-Millimetres = Annotated[float, Field(ge=-5000, le=5000, strict=True)]
+Millimetres = Annotated[float, Field(ge=-5000, le=5000)]
 Point = tuple[Millimetres, Millimetres]
 
 

@@ -93,10 +93,13 @@ class CountedSupply:
 
     def refilled(self, ml: float | None = None) -> None:
         if ml is None and self._port:
-            raise BadInput(f"Say with --ml how much the bottle of {self._solvent} holds.")
+            text = f"Say how much the bottle of {self._solvent} holds: --ml, or ml over HTTP."
+            raise BadInput(text, fields=["ml"])
         ml = self._size_ml if ml is None else ml
         if not 0 <= ml <= self._size_ml:
-            raise BadInput(f"{self._title} holds 0 to {self._size_ml:g} mL, not {ml:g}.")
+            raise BadInput(
+                f"{self._title} holds 0 to {self._size_ml:g} mL, not {ml:g}.", fields=["ml"]
+            )
         spare_ml = _SPARE_SHARE * ml if self._port else 0.0
         with self._file.edit() as supplies:
             supplies.fillings[self._key] = _Filling(

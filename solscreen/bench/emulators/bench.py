@@ -27,7 +27,7 @@ class EmulatedBench:
     """Listens from the start, until the `with` block ends.
 
     The syringe or the line to the vial starts full of `solvent`. A Cavro has `other_solvents` too.
-    A rack starts with a copy of `vial` in each station. A gantry reaches them, or the Cavro's valve.
+    A rack starts with a copy of `vial` in each station. A gantry or a valve reaches them.
     """
 
     def __init__(

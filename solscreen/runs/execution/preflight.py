@@ -9,7 +9,8 @@ from solscreen.runs.execution import dosing
 from solscreen.runs.execution.attempt import Attempt
 from solscreen.runs.models import backend_of, lost_model
 from solscreen.runs.rigs.occupancy import last_to_dose, too_volatile, vial_is_in_place
-from solscreen.runs.rigs.proof import needs_proof, read_proof
+from solscreen.runs.rigs.pairing import unpaired
+from solscreen.runs.rigs.proof import needs_proof, proof_for
 from solscreen.runs.rigs.rig import Kind, Rig
 from solscreen.runs.rigs.supplies import check_supply
 from solscreen.runs.upkeep.at_bench import at_bench
@@ -73,8 +74,15 @@ def _check_devices(run: Run, bench: Bench, dosed: bool) -> None:
 
 
 def _check_proof(home: Home, config: BenchConfig, run: Run, backend: AnyBackend) -> None:
-    if read_proof(home.bench_dir(run.bench), backend.model).missing:
+    folder, station = home.bench_dir(run.bench), run.vial.station
+    if station in unpaired(folder, config):
+        raise BadInput(
+            f"The bench {run.bench} will not dose station {station} until a trial dose has been "
+            f"seen to arrive there. Run `solscreen bench check --bench {run.bench}`."
+        )
+    if proof_for(folder, backend.model, station).missing:
         options = f" --backend {run.backend}" * (run.backend != config.settings.backend)
+        options += f" --station {station}" if station else ""
         raise BadInput(
             f"The bench {run.bench} will not dose unattended until the {run.backend} backend, with "
             f"its present model ({run.model_path or 'the shipped one'}), has told a blank from a "

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from solscreen.runs.execution.attempt import Attempt
 from solscreen.runs.execution.references import load_reference
 from solscreen.runs.rigs.occupancy import last_to_dose
-from solscreen.runs.rigs.proof import read_proof
+from solscreen.runs.rigs.proof import proof_for
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
 from solscreen.titration.verdict import State, Verdict, is_dry
 from solscreen.vision.backend import Picture
@@ -55,9 +55,8 @@ class VialCheck:
     def _doubts(self, part: Part, verdict: Verdict) -> Iterator[str]:
         if not self.journal.history.steps and (used := self._used(part, verdict)):
             yield f"{used} {OVERFLOW}"
-        proof = read_proof(
-            self.store.home.bench_dir(self.run.bench), self.judge.frames.backend.model
-        )
+        folder, model = self.store.home.bench_dir(self.run.bench), self.judge.frames.backend.model
+        proof = proof_for(folder, model, self.run.vial.station)
         if drift := proof.drift(view_of(part.photo, verdict.box)):
             yield (
                 f"Since {self.run.bench} was checked, {drift}, so verdicts may be wrong. Put that "
@@ -83,7 +82,8 @@ class VialCheck:
         if other := last_to_dose(store, self.rig, run):
             yield last_vials.of_run(store, other, run.bench)
         asked = self.journal.vial_confirmed is not None
-        if not asked and (checked := last_vials.of_check(store, run.bench, run.source)):
+        region = self.judge.region if run.vial.station else None
+        if not asked and (checked := last_vials.of_check(store, run.bench, run.source, region)):
             yield checked
 
     def _has_changed(self, now: Picture, last: LastVial) -> bool:

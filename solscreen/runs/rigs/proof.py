@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from solscreen.bench.config import BenchConfig
 from solscreen.files import write_atomically
+from solscreen.runs.rigs.pairing import pairing_file
 from solscreen.vision.backend import ModelInfo
 from solscreen.vision.surroundings import View
 
@@ -41,10 +42,23 @@ def needs_proof(bench: BenchConfig) -> bool:
     return bench.unattended and not bench.settings.emulated
 
 
-def read_proof(state_dir: Path, model: ModelInfo) -> Proof:
+def proof_for(state_dir: Path, model: ModelInfo, station: int | None) -> Proof:
+    """On a rack, one station's proof serves every other that was seen in the same light."""
+    proof = read_proof(state_dir, model, station)
+    if station is None or not proof.missing:
+        return proof
+    paired = pairing_file(state_dir).read().stations
+    for other in paired if station in paired else ():
+        theirs, view = read_proof(state_dir, model, other), paired[station].view
+        if not (theirs.missing or view.light_change(theirs.passed["blank"])):
+            return Proof(model_version=model.version, passed=dict.fromkeys(KINDS, view))
+    return proof
+
+
+def read_proof(state_dir: Path, model: ModelInfo, station: int | None = None) -> Proof:
     """A damaged record, or one of another model, proves nothing."""
     try:
-        proof = Proof.model_validate_json(_file(state_dir, model).read_bytes())
+        proof = Proof.model_validate_json(_file(state_dir, model, station).read_bytes())
     except (OSError, ValidationError):
         proof = None
     if proof is None or proof.model_version != model.version:
@@ -52,9 +66,11 @@ def read_proof(state_dir: Path, model: ModelInfo) -> Proof:
     return proof
 
 
-def write_proof(state_dir: Path, model: ModelInfo, proof: Proof) -> None:
-    write_atomically(_file(state_dir, model), proof.model_dump_json().encode())
+def write_proof(
+    state_dir: Path, model: ModelInfo, proof: Proof, station: int | None = None
+) -> None:
+    write_atomically(_file(state_dir, model, station), proof.model_dump_json().encode())
 
 
-def _file(state_dir: Path, model: ModelInfo) -> Path:
-    return state_dir / f"proof.{model.backend}.json"
+def _file(state_dir: Path, model: ModelInfo, station: int | None) -> Path:
+    return state_dir / f"proof.{model.backend}{f'.{station}' if station else ''}.json"

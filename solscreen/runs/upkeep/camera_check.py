@@ -18,12 +18,14 @@ from solscreen.runs.execution.frame_judge import (
     reference_fault,
 )
 from solscreen.runs.execution.references import BenchReferences
-from solscreen.runs.rigs.proof import Kind, Proof, needs_proof, read_proof, write_proof
+from solscreen.runs.rigs.pairing import unpaired
+from solscreen.runs.rigs.proof import Kind, Proof, needs_proof, proof_for, read_proof, write_proof
 from solscreen.runs.rigs.sharing import note_vial_moved
 from solscreen.runs.upkeep.checkup import Finding
+from solscreen.runs.upkeep.stations import listed
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.status import Source
-from solscreen.titration.verdict import State, Verdict
+from solscreen.titration.verdict import Box, State, Verdict
 from solscreen.vision.backend import Compares, References
 from solscreen.vision.images import UnreadableImage, read_photo
 from solscreen.vision.region import read_part
@@ -51,6 +53,7 @@ class CameraCheck:
     bench: Bench
     protocol: TitrationSettings
     eye: FrameJudge
+    station: int | None = None
     verdict: Verdict | None = None
     """On the latest photograph."""
     picture: Path | None = None
@@ -58,7 +61,7 @@ class CameraCheck:
 
     @property
     def proof(self) -> Proof:
-        return read_proof(self._folder, self.eye.backend.model)
+        return proof_for(self._folder, self.eye.backend.model, self.station)
 
     def look(self) -> Finding:
         try:
@@ -68,6 +71,7 @@ class CameraCheck:
         if verdict.state is State.UNUSABLE:
             return self._unusable("picture", verdict.reason)
         where = f"a vial at {list(verdict.box)}" if verdict.box else "no box from this backend"
+        where += f" in station {self.station}" if self.station else ""
         return Finding("picture", True, f"{where}, judged {verdict.state}. See {self.picture}")
 
     def prove(self, kind: Kind) -> Finding:
@@ -82,7 +86,7 @@ class CameraCheck:
                 return self._unusable(
                     kind, first.verdict.reason if first.frame_id is None else fault
                 )
-            part = read_part(first.photographs[0], self.bench.region)
+            part = read_part(first.photographs[0], self._region)
             view = view_of(part.photo, first.verdict.box)
             others = [each for each in self._references(view) if each.role != kind]
             used = [Reference(kind, first.frame_id, part.picture(first.verdict.box)), *others]
@@ -94,9 +98,9 @@ class CameraCheck:
         if len({look.photographs[0] for look in looks}) < LOOKS:
             return Finding(kind, False, "The very same picture came twice: is it frozen?")
         fault = self._misjudged(kind, looks) or self._indistinct(kind, first, others)
-        proof = self.proof
+        proof = read_proof(self._folder, self.eye.backend.model, self.station)
         proof.note(kind, None if fault else view)
-        write_proof(self._folder, self.eye.backend.model, proof)
+        write_proof(self._folder, self.eye.backend.model, proof, self.station)
         self.drift = None
         if fault:
             return Finding(kind, False, f"{fault} See {self.picture}.")
@@ -105,7 +109,9 @@ class CameraCheck:
 
     def gate(self) -> Finding:
         proof, name = self.proof, self.eye.backend.model.backend
-        again = f"Run `solscreen bench check --bench {self.config.name}` in a terminal, or add"
+        command = f"solscreen bench check --bench {self.config.name}"
+        station = f" --station {self.station}" if self.station else ""
+        again = f"Run `{command}{station}` in a terminal, or add"
         if self.drift:
             text = (
                 f"Since the last check, {self.drift}. Put that right, or prove the new set-up. "
@@ -113,6 +119,12 @@ class CameraCheck:
             )
             return Finding("model", False, text)
         if not proof.missing:
+            if needs_proof(self.config) and (unlike := self._in_another_light()):
+                text = (
+                    f"The light is not the same in {listed(unlike)}. Even it out, or show the two "
+                    f"vials there too: `{command} --station {unlike[0]}`."
+                )
+                return Finding("model", False, text)
             return Finding("model", True, f"{name} has told a blank from solid on this bench")
         if not needs_proof(self.config):
             why = "is emulated" if self.config.settings.emulated else "has a person at it"
@@ -125,12 +137,21 @@ class CameraCheck:
         return Finding("model", False, text)
 
     @property
+    def _region(self) -> Box | None:
+        return self.bench.region_of(self.station)
+
+    @property
     def _folder(self) -> Path:
         return self.store.home.bench_dir(self.config.name)
 
     @property
     def _source(self) -> Source:
         return Source.SIMULATED if self.config.settings.emulated else Source.MEASURED
+
+    def _in_another_light(self) -> list[int]:
+        model, unseen = self.eye.backend.model, unpaired(self._folder, self.config)
+        paired = (station for station in self.bench.stations if station not in unseen)
+        return [station for station in paired if proof_for(self._folder, model, station).missing]
 
     def _references(self, view: View | None) -> list[Reference]:
         return BenchReferences(self.store, self.config.name, self._source).matching(view)
@@ -185,7 +206,7 @@ class CameraCheck:
             self.bench.arm.move_to_view(0)
         photographs = self.bench.photograph(on_backgrounds=self.eye.needs_backgrounds)
         name = f"a check of {self.config.name}"
-        frame_id, verdict = self.eye.judge_and_keep(name, photographs, self.bench.region, used)
+        frame_id, verdict = self.eye.judge_and_keep(name, photographs, self._region, used)
         self.verdict = verdict
         if verdict.state is not State.UNUSABLE:
             self.drift = self.proof.drift(view_of(read_photo(photographs[0]), verdict.box))
@@ -201,7 +222,7 @@ class CameraCheck:
         image = Image.fromarray(photo.pixels)
         image.thumbnail((_PICTURE_PX, _PICTURE_PX))
         scale, pen = image.width / photo.width, ImageDraw.Draw(image)
-        for box, colour in [(self.bench.region, "dodgerblue"), (verdict.box, "lime")]:
+        for box, colour in [(self._region, "dodgerblue"), (verdict.box, "lime")]:
             if box:
                 edges = [edge * scale for edge in box]
                 pen.rectangle(edges, outline=colour, width=1 + image.width // 400)
@@ -211,6 +232,8 @@ class CameraCheck:
 
     def _unusable(self, subject: str, reason: str | None) -> Finding:
         text = f"The photograph cannot be used: {reason}."
-        if "several" in text:
+        if self.station:
+            text += f" It looks at station {self.station}; --station chooses another."
+        elif "several" in text:
             text += f" Pick one with `region = [x0, y0, x1, y1]` in [benches.{self.config.name}]."
         return Finding(subject, False, text + (f" See {self.picture}" if self.picture else ""))

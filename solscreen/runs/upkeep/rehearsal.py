@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Literal
 
 from solscreen.bench.clock import RealClock
-from solscreen.bench.config import is_bench_name, load_config
+from solscreen.bench.config import Table, is_bench_name, load_config
 from solscreen.bench.config_edit import lent_bench
 from solscreen.bench.configured import configured_bench
 from solscreen.bench.drivers.cavro import Cavro
@@ -27,6 +28,16 @@ from solscreen_db.tables import Run
 UNPUBLISHED_MG_ML = 20.0
 
 
+@dataclass(frozen=True)
+class Instruments:
+    pump: Literal["ne1000", "cavro"]
+    solvents: Sequence[str]
+    stations: int = 1
+    reach: Literal["gantry", "valve"] = "gantry"
+    pump_of: str | None = None
+    """A bench whose pump is used instead. The vial then gets whatever a run books."""
+
+
 class Rehearsal:
     def __init__(
         self,
@@ -41,53 +52,90 @@ class Rehearsal:
         self._tell, self._evaporation_ml_h = tell, evaporation_ml_h
         self._lock = threading.Lock()
         self._vials: dict[str, Vial] = {}
-        self._run = self._latest_run()
-        self._refilled_after: str | None = None
-        self._tared = False
+        self._runs: dict[int, Run] = {}
+        """The latest to have started in each station."""
+        self._booked_ml: dict[str, float] = {}
+        self._needs_refill = self._tared = False
 
     @contextmanager
-    def serving(
-        self, pump: Literal["ne1000", "cavro"], solvents: Sequence[str], speed: float, backend: str
-    ) -> Iterator[None]:
+    def serving(self, instruments: Instruments, speed: float, backend: str) -> Iterator[list[str]]:
+        """Gives the solvents on the pump."""
         find_backend(backend)
-        home, name = self._store.home, self._name
+        home, name, self._instruments = self._store.home, self._name, instruments
         if not is_bench_name(name):
             raise BadInput(f"{name!r} cannot name a bench. Use small letters, digits, - and _.")
-        if pump == "ne1000" and len(solvents) > 1:
+        first, *others = instruments.solvents
+        if instruments.pump == "ne1000" and others:
             raise BadInput("An NE-1000 holds one solvent. For more, add --pump cavro.")
-        density = identify_solvent(solvents[0], REFERENCE_C).density_g_ml or 1.0
+        density = identify_solvent(first, REFERENCE_C).density_g_ml or 1.0
         vial = self._vial(samples.DEFAULT_MASS_MG, self._mg_ml or UNPUBLISHED_MG_ML)
         settings = {"emulated": True, "clock_speed": speed, "backend": backend}
         settings["closed_vials"] = not self._evaporation_ml_h
+        self._runs = self._latest_runs()
         with (
             self._store.locks.acquire(
                 f"emulator-{name}", busy=f"{name} is being emulated already."
             ),
             EmulatedBench(
-                vial, RealClock(speed), pump, solvents[0], density, solvents[1:], self._seed
+                vial,
+                RealClock(speed),
+                instruments.pump,
+                first,
+                density,
+                others,
+                self._seed,
+                instruments.stations,
+                instruments.reach,
             ) as self._bench,
-            lent_bench(home.config_file, name, settings | self._bench.devices()),
+            lent_bench(home.config_file, name, settings | self._bench.devices() | self._own_pump()),
         ):
             config = load_config(home.config_file).bench(name)
             self._driver = configured_bench(config, home.bench_dir(name)).pump
-            EmergencyStop(home, name).reset()  # These are new instruments.
-            self._bench.fill(self._driver)
-            if isinstance(self._driver, Cavro):
-                self._driver.line_holds(solvents[0])
-            self._bench.pump.on_command = self._on_pump_command
+            if instruments.pump_of:  # Nobody fills it, or lifts its emergency stop, in play.
+                self._bench.hotplate.on_command = self._bench.camera.on_command = self._on_command
+            else:
+                EmergencyStop(home, name).reset()  # These are new instruments.
+                self._bench.fill(self._driver)
+                if isinstance(self._driver, Cavro):
+                    self._driver.line_holds(first)
+                self._bench.pump.on_command = self._on_pump_command
             self._bench.balance.on_command = self._on_balance_command
-            yield
+            yield list(self._driver.solvents or instruments.solvents)
 
     def tend(self) -> None:
         """Call this now and then."""
         with self._lock, suppress(SolscreenError):  # The database may be busy; it will come again.
-            run = self._latest_run()
-            if run and (self._run is None or run.started_at != self._run.started_at):
-                self._run = run
-                self._serve(run)
-            if run and run.status in FINAL and run.id != self._refilled_after:
-                self._refilled_after = run.id
+            latest = self._latest_runs()
+            for station, run in latest.items():
+                before = self._runs.get(station)
+                if before is None or run.start_sequence != before.start_sequence:
+                    self._serve(run, station)
+                    self._runs[station], self._needs_refill = run, True
+            if self._instruments.pump_of:
+                self._pour_booked_doses()
+            elif self._needs_refill and all(run.status in FINAL for run in latest.values()):
+                self._needs_refill = False
                 self._bench.fill(self._driver)
+
+    def _own_pump(self) -> Table:
+        if (name := self._instruments.pump_of) is None:
+            return {}
+        config = load_config(self._store.home.config_file).bench(name)
+        if config.by_person("pump") or ("needle" not in config.devices and config.places):
+            raise BadInput(f"A rehearsal needs a pump with a driver and one line; {name} has none.")
+        return {"pump": config.settings.pump, "real_pump": True}
+
+    def _pour_booked_doses(self) -> None:
+        for run in self._runs.values():
+            if vial := self._vials.get(run.id):
+                ml = Journal(self._store, run.id).history.volume_ml
+                with self._bench.world.now():
+                    vial.add(ml - self._booked_ml[run.id])
+                self._booked_ml[run.id] = ml
+
+    def _on_command(self, command: str) -> None:
+        if command.startswith(("START", "/")):  # Stirring, or a photograph.
+            self.tend()
 
     def _on_pump_command(self, command: str) -> None:
         if command == "VER" or command.endswith("&"):  # Each start and resume asks for the model.
@@ -99,17 +147,20 @@ class Rehearsal:
             self._bench.balance.extra_g += samples.DEFAULT_MASS_MG / 1000
         self._tared = command == "T" or (self._tared and command != "SI")
 
-    def _serve(self, run: Run) -> None:
+    def _serve(self, run: Run, station: int) -> None:
         if run.id not in self._vials:
             mg_ml, origin = self._solubility(run)
             self._vials[run.id] = vial = self._vial(run.mass_mg, mg_ml, run.protocol.get("vial"))
-            vial.add(Journal(self._store, run.id).history.volume_ml)  # It may predate us.
+            self._booked_ml[run.id] = Journal(self._store, run.id).history.volume_ml
+            vial.add(self._booked_ml[run.id])  # It may predate us.
             true_mg_ml = vial.sample.solubility_at(run.temperature_c)
+            place = f" in station {station}" if run.vial.station else ""
             self._tell(
-                f"Run {run.id}: a fresh vial with {run.mass_mg:g} mg of {run.solute.name}. Its "
-                f"true solubility at {run.temperature_c:g} °C is {true_mg_ml:.3g} mg/mL ({origin})."
+                f"Run {run.id}: a fresh vial with {run.mass_mg:g} mg of {run.solute.name}"
+                f"{place}. Its true solubility at {run.temperature_c:g} °C is "
+                f"{true_mg_ml:.3g} mg/mL ({origin})."
             )
-        self._bench.swap_vial(self._vials[run.id])
+        self._bench.swap_vial(self._vials[run.id], station)
 
     def _solubility(self, run: Run) -> tuple[float, str]:
         if self._mg_ml:
@@ -124,5 +175,7 @@ class Rehearsal:
         sample = samples.make_sample(mass_mg, mg_ml, self._seed)
         return Vial(sample, self._seed, size=size or USUAL, evaporation_ml_h=self._evaporation_ml_h)
 
-    def _latest_run(self) -> Run | None:
-        return last_started(self._store, (self._name, None))
+    def _latest_runs(self) -> dict[int, Run]:
+        count = self._instruments.stations
+        places = {n: (self._name, n if count > 1 else None) for n in range(1, count + 1)}
+        return {n: run for n, place in places.items() if (run := last_started(self._store, place))}
