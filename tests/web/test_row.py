@@ -261,6 +261,7 @@ def test_after_a_long_silence_only_a_dose_that_she_saw_is_in_doubt(she):
 
 
 def test_one_vial_or_all_can_be_ended_with_no_dose_left_in_doubt(she):
+    assert "No vial was ticked" in she.press("End the ticked vials").text
     she.press("All are in").stirs().shows(30, 40, 50).press("End the ticked vials", place="2")
     assert [run.status for run in she.runs] == ["running", "completed", "running"]
     assert she.runs[1].dose_in_doubt_ml is None and she.volumes[1] == [1]

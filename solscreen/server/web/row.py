@@ -158,9 +158,11 @@ def confirm_vials(hub: TheApp, row_id: str, number: Number, fields: Fields) -> R
 
 @router.post("/end")
 def end_vials(
-    hub: TheApp, row_id: str, places: Annotated[list[int], Form(alias="place")]
+    hub: TheApp, row_id: str, places: Annotated[list[int] | None, Form(alias="place")] = None
 ) -> Response:
     with _opened(hub, row_id) as row:
+        if not places:
+            return row_page(row, 422, error="No vial was ticked, so none has ended.")
         row.end([vial for vial in row.vials if vial.is_open and vial.place in places])
         return _back(row)
 
