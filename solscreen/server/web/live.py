@@ -44,11 +44,13 @@ def live(hub: TheApp) -> Response:
     begun.sort(key=lambda run: (run.vial.station or 0, -run.sequence))
     views = [_view(hub, name, [run for run in begun if run.bench == name]) for name in names]
     own = [name for name in names if Rig(hub.store.home, name).kind is Kind.DEVICES]
+    vials = vials_wanted(hub.store)
     return page(
         "live.html",
         section="Live",
         benches=[view for view in views if view.is_in_use or view.state.name in own],
-        vials=vials_wanted(hub.store),
+        vials=vials,
+        racks=sorted({(campaign_id, vial.bench) for campaign_id, vial in vials if vial.station}),
         recent=list(list_runs(hub.store, limit=5, status=Status.COMPLETED)),
     )
 

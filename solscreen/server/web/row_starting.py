@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from solscreen.answers.vial_wording import vial_label
 from solscreen.bench.config import PHONE, PHONE_ROW, load_config
+from solscreen.campaigns.settings import label_of
 from solscreen.errors import BadInput
 from solscreen.runs import service
 from solscreen.runs.methods import settings_of
@@ -35,7 +36,6 @@ MOST_VIALS = 12
 
 _NAME_THEN_MASS = re.compile(r"(.*?\S)(?:\s*,\s*|\s+)([\d.,]*\d(?:\s*mg)?)", re.IGNORECASE)
 _HEADING = re.compile(r"\D*\b(mass|weight|mg)\b\D*", re.IGNORECASE)
-_LABELS = {"mass_mg": "the mass", "temperature_c": "the temperature", "capacity_ml": "the vial"}
 _one_at_a_time = threading.Lock()
 
 
@@ -88,7 +88,7 @@ def _plan(hub: AppState, form: RowForm) -> tuple[list[Run], list[str]]:
             request = validated(TitrationRequest, {**common, **_sample(line, form.solvent)})
             planned.append(plan_run(hub.store.home, request))
         except BadInput as error:
-            faults.append(f"Vial {place} (“{line[:60]}”): {error.worded(_label)}")
+            faults.append(f"Vial {place} (“{line[:60]}”): {error.worded(label_of)}")
     return planned, faults
 
 
@@ -124,10 +124,6 @@ def _submit(hub: AppState, form: RowForm, planned: list[Run]) -> str:
             job = Job(run_id=run.id, idempotency_key=key if run is first else None)
             service.submit(hub.store, run, job)
     return first.id
-
-
-def _label(field: str) -> str:
-    return _LABELS.get(field, field)
 
 
 def _form(hub: AppState, form: RowForm, faults: list[str] | None = None) -> Response:
