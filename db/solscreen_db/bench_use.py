@@ -1,10 +1,11 @@
 """What was last done at a bench's stations, by the sequence of events."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from sqlalchemy import Select, func, or_, select, update
 
+from solscreen.titration.status import OPEN
 from solscreen_db.store import Store
 from solscreen_db.tables import Dose, Event, Frame, Run, Vial
 
@@ -17,9 +18,12 @@ def note_vial_moved(store: Store, bench: str) -> None:
         session.add(Event(vial_moved_on=bench))
 
 
-def note_taken_out(store: Store, run_ids: Iterable[str]) -> None:
+def note_taken_out(store: Store, run_ids: Collection[str]) -> None:
+    """A run that is unfinished will ask for its vial back."""
+    unfinished = select(Run.bench).where(Run.id.in_(run_ids), Run.status.in_(OPEN)).distinct()
     with store.session() as session:
         session.execute(update(Vial).where(Vial.run_id.in_(run_ids)).values(taken_out=True))
+        session.add_all([Event(vial_moved_on=bench) for bench in session.scalars(unfinished)])
 
 
 def last_started(store: Store, place: Place) -> Run | None:

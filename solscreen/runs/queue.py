@@ -1,7 +1,8 @@
 """The one queue: which stations are free, and which runs may start."""
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain, islice, takewhile
 
 from solscreen.bench.config import load_config
 from solscreen.bench.server_settings import server_settings
@@ -19,6 +20,7 @@ class Queue:
     def __init__(self, store: Store, rig: Rig, only: Collection[str] | None = None) -> None:
         """`only` names the runs that count, where runs have no vial to get in another's way."""
         self._store, self.rig = store, rig
+        self._line_at = cache(self._find_line_at)
         counts = None if rig.kind is Kind.DEVICES else only
         self.jobs = [
             job
@@ -26,7 +28,7 @@ class Queue:
             if job.run.status not in FINAL and (counts is None or job.run_id in counts)
         ]
 
-    @property
+    @cached_property
     def waiting(self) -> list[Job]:
         """In their order."""
         own = (job for job in self.jobs if job.run.bench == self.rig.name)
@@ -44,18 +46,15 @@ class Queue:
 
     def in_the_way(self, station: int | None, of: Job | None = None) -> Run | None:
         """What must end before this job, or a new one, can have the station."""
-        ahead = [run for run in self.occupants if self._is_at(run, station)]
-        if of and self.rig.kind is Kind.DEVICES and any(run.id == of.run_id for run in ahead):
+        there, in_line = self._line_at(station)
+        if of and self.rig.kind is Kind.DEVICES and of.run_id in there:
             return None
-        ahead += [
-            job.run
-            for job in self.jobs
-            if (of is None or job.position < of.position)
-            and self._is_at(job.run, station)
-            and self._goes_first(job)
-        ]
-        others = list({run.id: run for run in ahead if not (of and run.id == of.run_id)}.values())
-        return others[0] if len(others) >= self._at_once else None
+        earlier = takewhile(lambda job: of is None or job.position < of.position, in_line)
+        ahead = chain(there.values(), (job.run for job in earlier))
+        others = list(
+            islice((run for run in ahead if not of or run.id != of.run_id), self._at_once)
+        )
+        return others[0] if len(others) == self._at_once else None
 
     def free_stations(self) -> list[int | None]:
         return [station for station in self.rig.stations if not self.in_the_way(station)]
@@ -85,9 +84,22 @@ class Queue:
         others = [run for run in self.occupants if not (job and run.id == job.run_id)]
         if job and len(others) < len(self.occupants):  # Its own vial is in the rack already.
             others = [run for run in others if run.status == Status.RUNNING]
-        elif not others:
-            others = [j.run for j in self.waiting if not self.in_the_way(j.run.vial.station, j)]
+        else:
+            others = others or self._next_to_start
         return next(iter(others), None)
+
+    @cached_property
+    def _next_to_start(self) -> list[Run]:
+        """One that is just starting is no occupant yet, and no longer queued."""
+        starting = [job.run for job in self.jobs if job.run.status == Status.RUNNING]
+        free = (job.run for job in self.waiting if not self.in_the_way(job.run.vial.station, job))
+        return starting or list(islice(free, 1))
+
+    def _find_line_at(self, station: int | None) -> tuple[dict[str, Run], list[Job]]:
+        """The runs that are there, and the other jobs that are to come there, in order."""
+        there = {run.id: run for run in self.occupants if self._is_at(run, station)}
+        to_come = (job for job in self.jobs if job.run_id not in there and self._goes_first(job))
+        return there, [job for job in to_come if self._is_at(job.run, station)]
 
     @cached_property
     def _at_once(self) -> int:

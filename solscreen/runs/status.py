@@ -11,7 +11,7 @@ from solscreen.titration.status import Status
 from solscreen_db import jobs
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
-from solscreen_db.tables import Bracket, Run, next_sequence, now
+from solscreen_db.tables import Bracket, Run, Vial, next_sequence, now
 
 _QUEUED, _RUNNING, _WAITING = Status.QUEUED, Status.RUNNING, Status.WAITING
 _INTERRUPTED = Status.INTERRUPTED
@@ -52,6 +52,7 @@ def note_start(store: Store, run_id: str) -> None:
     with store.session() as session:
         sequence = next_sequence(session.connection())
         _move(session, run_id, _RUNNING, [_RUNNING], started_at=now(), start_sequence=sequence)
+        session.execute(update(Vial).filter_by(run_id=run_id).values(taken_out=False))
 
 
 def end(store: Store, run: Run, to: Status, message: str, warning: str | None = None) -> None:

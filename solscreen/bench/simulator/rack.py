@@ -9,7 +9,7 @@ from PIL import Image
 from solscreen.bench.bench import Bench
 from solscreen.bench.devices import Stroke
 from solscreen.bench.simulator.rig import SimulatedRig
-from solscreen.bench.simulator.vial import Vial
+from solscreen.bench.simulator.vial import REFERENCE_C, Vial
 from solscreen.titration.verdict import Box
 
 DOSE_S, NEEDLE_S = 10.0, 3.0
@@ -78,7 +78,8 @@ class SimulatedRack:
             vial.heat_to(celsius)
 
     def temperature_c(self) -> float:
-        return next(iter(self._vials.values())).temperature_c()
+        vials = list(self._vials.values())
+        return vials[0].temperature_c() if vials else REFERENCE_C
 
     def capture(self) -> bytes:
         tiles = {

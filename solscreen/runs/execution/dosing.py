@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from solscreen.bench.abilities import MayDecline
 from solscreen.bench.context import Operator
 from solscreen.bench.devices import DeviceError, Pump, Stroke
 from solscreen.errors import SolscreenError
@@ -20,7 +21,8 @@ class VolumeUnknown(SolscreenError):
 
 def give_dose(store: Store, journal: Journal, station: Station, dose: actions.Dose) -> None:
     assert journal.in_doubt is None
-    with station.pump(dose.liquid, partial(_bring_to_rest, store, station.rig.name)) as pump:
+    bring_to_rest = partial(_bring_to_rest, store, station.rig.name)
+    with station.pump(dose.liquid, not journal.history.steps, bring_to_rest) as pump:
         stroke = pump.ready(dose.ml)
         if not 0 < stroke.ml <= dose.ml + 1e-9:
             raise DeviceError(f"The pump offered {stroke.ml:g} mL for a dose of {dose.ml:g} mL.")
@@ -29,7 +31,7 @@ def give_dose(store: Store, journal: Journal, station: Station, dose: actions.Do
         intent = journal.intend_dose(dose.liquid, stroke.ml, owed_ml, stroke.mark)
         delivered_ml = pump.deliver(stroke)
         journal.settle_dose(intent, delivered_ml, by="pump")
-    if delivered_ml == 0 and not getattr(pump, "may_decline", False):
+    if delivered_ml == 0 and not (isinstance(pump, MayDecline) and pump.may_decline):
         raise DeviceError("The last dose delivered nothing.")
 
 

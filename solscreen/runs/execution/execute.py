@@ -24,7 +24,8 @@ from solscreen.runs.models import backend_of, bench_model
 from solscreen.runs.operator_ui import OperatorUI
 from solscreen.runs.rigs.devices import open_bench, simulated_vial_in_rack
 from solscreen.runs.rigs.rig import Rig
-from solscreen.runs.rigs.station import Station, station_for
+from solscreen.runs.rigs.shared_rig import shared_rig
+from solscreen.runs.rigs.station import Station
 from solscreen.titration.status import FINAL, Status
 from solscreen.vision.backend import AnyBackend
 from solscreen_db import runs
@@ -56,10 +57,10 @@ def execute(store: Store, run_id: str, context: RunContext) -> None:
             )
         rig = Rig(store.home, run.bench)
         stop_check = StopCheck(store, rig, run.id, context.shutdown)
-        with station_for(rig, store.locks, run, stop_check) as station:
+        with shared_rig(rig, store.locks, run) as shared:
             context.shutdown.at_work.add(run.id)
             try:
-                _try(store, run, station, context)
+                _try(store, run, Station(rig, shared, run.vial.station, stop_check), context)
             finally:
                 context.shutdown.at_work.discard(run.id)
 

@@ -93,7 +93,10 @@ class Loop:
         if self.attempt.run.heated and heater and heater.sensor != "person":
             self._journal.history.note_temperature(None)
             self._station.give_up_heat()
-            self._operator.tell("Nobody answered, so the heater is off until somebody does.")
+            unless = ", unless other vials need it" * self.attempt.rig.is_rack
+            self._operator.tell(
+                f"Nobody answered, so the heater is off until somebody does{unless}."
+            )
             if unanswered.topic is Topic.END_POINT:
                 raise _WentCold
 
@@ -128,6 +131,7 @@ class Loop:
         photographs = self.attempt.photographer.take(view)
         if photographs is None or was_heated != self._is_heated or self._procedure.long_gap():
             return None
+        history.unseen_stir_s += self._station.stirring_since()
         frame = self._journal.add_frame(
             image_files(photographs),
             self._station.temperature_c(),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from solscreen.bench.abilities import MayFreeze
 from solscreen.bench.bench import Bench
 from solscreen.bench.devices import Declined, DeviceError, ReflexStop
 from solscreen.runs.execution.prompter import Prompter
@@ -62,9 +63,9 @@ class Photographer:
         return self._fresh()
 
     def _fresh(self) -> list[bytes]:
-        before = None
-        if self.one_a_step and getattr(self.bench.camera, "may_freeze", False):
-            before = self.bench.camera.capture()
+        before, camera = None, self.bench.camera
+        if self.one_a_step and isinstance(camera, MayFreeze) and camera.may_freeze:
+            before = camera.capture()
             self.bench.clock.sleep(1)
         photographs = self.station.photograph(on_backgrounds=self.on_backgrounds)
         if before in photographs:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import replace
 
 from solscreen.bench.devices import Declined
@@ -86,7 +85,7 @@ class Prompter:
             raise NoOperator(question.text)
         status.move(self._store, self._run_id, Status.WAITING)
         self._operator.show(question)
-        with nullcontext() if keeps_turn else self._station.away():
+        with self._station.away(keeps_turn=keeps_turn):
             answer = self._wait(prompt, question)
             status.move(self._store, self._run_id, Status.RUNNING)
         return answer

@@ -2,6 +2,7 @@
 
 from solscreen.runs.rigs.rig import Kind, Rig
 from solscreen.titration.compound import may_heat
+from solscreen.titration.status import FINAL
 from solscreen_db import bench_use
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
@@ -24,13 +25,14 @@ def last_to_dose(store: Store, rig: Rig, run: Run) -> Run | None:
 
 
 def too_volatile(store: Store, rig: Rig, run: Run, celsius: float) -> list[Run]:
-    """Earlier runs whose vials may still be in the rack, and must not get this hot."""
+    """Other runs whose vials may still be in the rack, and must not get this hot."""
+
+    def is_harmed(other: Run) -> bool:
+        """What dissolves in a paused run's vial need not come out again, and would read high."""
+        is_paused_cooler = other.status not in FINAL and other.temperature_c < celsius
+        return is_paused_cooler or not may_heat(other.solvent, celsius)
+
     others = (each for each in rig.stations if each != run.vial.station)
     left = (bench_use.last_to_dose(store, run, [(rig.name, station)]) for station in others)
-    return list(
-        {
-            other.id: other
-            for other in left
-            if other and not (other.vial.taken_out or may_heat(other.solvent, celsius))
-        }.values()
-    )
+    there = {other.id: other for other in left if other and not other.vial.taken_out}
+    return list(filter(is_harmed, there.values()))

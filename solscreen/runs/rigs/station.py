@@ -1,90 +1,32 @@
-"""One run's use of a rig. On a rack, the runs of one process share the devices and the lock."""
+"""One run's use of a rig: the pump, the stirrer, the heater and the camera, for its own vial."""
 
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
-from typing import cast
+from contextlib import contextmanager
 
-from solscreen.bench.bench import Bench, Stopped, warning_of
-from solscreen.bench.devices import DeviceError, Pump
+from solscreen.bench.bench import Bench, Stopped
+from solscreen.bench.devices import Pump
 from solscreen.runs.halt import RunInterrupted, StopCheck
-from solscreen.runs.queue import conditions
 from solscreen.runs.rigs.rig import Rig
-from solscreen.runs.rigs.stirring import SharedStirrer
-from solscreen.runs.rigs.turns import Turns, Want
+from solscreen.runs.rigs.shared_rig import Check, SharedRig
+from solscreen.runs.rigs.stirring import Doing, Order
+from solscreen.runs.rigs.turns import Want
 from solscreen.titration.actions import Stir
 from solscreen.titration.verdict import Box
-from solscreen_db.locks import Busy, Locks
-from solscreen_db.tables import Run
-
-Doing = Callable[[str, float | None], None]
-
-_LEAST_ROUND_S = 30.0
-"""Each rest of the stirrer costs every vial its settling time."""
-_NEWCOMER_WAITS_S = 60.0
-
-
-class _RigInUse:
-    def __init__(self) -> None:
-        self.lock = ExitStack()
-        self.runs: dict[int | None, Run] = {}
-        self.present: list[Station] = []
-        """Those that may be using a device."""
-        self.turns = Turns(lambda: not self.present or self.stirrer.is_settled)
-        self.bench: Bench
-        self.stirrer: SharedStirrer
-        self.selected: tuple[int | None, str] | None = None
-        self.fault: str | None = None
-        """One that leaves no run sure of what its vial has been through."""
-
-    def check(self) -> None:
-        """For the drivers' clock, which only the holder of the turn sleeps on."""
-        if holder := cast(Station | None, self.turns.holder):
-            holder.check()
-
-
-_racks: dict[tuple[Path, str], _RigInUse] = {}
-_racks_lock = threading.Lock()
-
-
-@contextmanager
-def station_for(rig: Rig, locks: Locks, run: Run, stop_check: StopCheck) -> Iterator["Station"]:
-    """Raises Busy if it is not free. No device is touched yet."""
-    key, number = (rig.home.home, rig.name), run.vial.station
-    with _racks_lock if rig.is_rack else ExitStack():
-        shared = (_racks.get(key) if rig.is_rack else None) or _RigInUse()
-        for place, other in shared.runs.items():
-            if place == number or conditions(other) != conditions(run):
-                raise Busy(f"The bench {rig.name} is in use by run {other.id}.")
-        if not shared.runs:
-            shared.lock.enter_context(rig.lock(locks))
-        shared.runs[number] = run
-        if rig.is_rack:
-            _racks[key] = shared
-    try:
-        yield Station(rig, shared, number, stop_check)
-    finally:
-        with _racks_lock if rig.is_rack else ExitStack():
-            del shared.runs[number]
-            if not shared.runs:
-                _racks.pop(key, None)
-                shared.lock.close()
 
 
 class Station:
     """Between `enter` and `leave` it has the turn, except while one of its methods waits."""
 
     def __init__(
-        self, rig: Rig, shared: _RigInUse, number: int | None, stop_check: StopCheck
+        self, rig: Rig, shared: SharedRig, number: int | None, stop_check: StopCheck
     ) -> None:
-        self.rig, self.number = rig, number
+        self.rig, self.number, self._who = rig, number, number or 0
         self._shared, self._turns, self._stop_check = shared, shared.turns, stop_check
-        self._is_leaving = self._wants_heat = self._has_dosed_last = False
-        self._stir: Stir | None = None
-        self._stirred_by_s = 0.0
-        self._burst: list[bytes] = []
-        self._seen: list[list[bytes]] = []
+        self._is_leaving = self._is_away = self._has_dosed_last = False
+        self._counted_s = 0.0
+        """The stirrer's count when this vial's share was last taken, or ceased to matter."""
+        self._seen = 0
+        """The last photograph that it has used, or that is too old for it."""
 
     @property
     def bench(self) -> Bench:
@@ -101,24 +43,26 @@ class Station:
         if self._shared.fault:
             raise RunInterrupted(self._shared.fault)
 
-    def enter(self, open_bench: Callable[[Callable[[], None]], Bench], settle_s: float) -> None:
-        shared, self._settle_s = self._shared, settle_s
-        with self._turns.changed:
-            if not shared.present:
-                shared.bench = open_bench(shared.check)
-                shared.stirrer = SharedStirrer(shared.bench)
-                shared.selected = shared.fault = None
-            shared.present.append(self)
+    def enter(self, open_bench: Callable[[Check], Bench], settle_s: float) -> None:
+        self._settle_s = settle_s
+        self._shared.enter(self._who, self.check, open_bench)
         self._come_back()
+        self._note_change()
+
+    def leave(self, settle_dose: Callable[[Pump], None]) -> list[Stopped]:
+        """Stops what no other vial needs. `settle_dose` is called once the pump has stopped."""
+        self._is_leaving = True
+        return self._shared.leave(self._who, settle_dose)
 
     @contextmanager
-    def away(self) -> Iterator[None]:
-        """The other vials go on meanwhile."""
-        if not self.rig.is_rack:
+    def away(self, *, keeps_turn: bool = False) -> Iterator[None]:
+        """While a person is asked, who may change vials. The others go on, or else wait too."""
+        if keeps_turn or not self.rig.is_rack:
+            self._shared.stirrer.forget_photographs()
             yield
             return
-        if self._turns.take_if_free(self):
-            self._let_go()
+        self._is_away = True
+        self._shared.let_go()
         try:
             yield
         except Exception:
@@ -127,13 +71,15 @@ class Station:
         self._come_back()
 
     @contextmanager
-    def pump(self, liquid: str, bring_to_rest: Callable[[Pump], None]) -> Iterator[Pump]:
+    def pump(
+        self, liquid: str, is_dry: bool, bring_to_rest: Callable[[Pump], None]
+    ) -> Iterator[Pump]:
         """With this liquid in its line, which leads to this vial."""
         shared, bench = self._shared, self.bench
         if self.rig.is_rack and not self._has_dosed_last:
-            self._take(Want.DOSE)
-            if self._turns.is_wanted(Want.STIR):
-                with self._concerning_all():
+            self._take(Want.FIRST_DOSE if is_dry else Want.DOSE, liquid)
+            if is_dry and self._turns.is_wanted(Want.STIR):
+                with shared.concerning_all():
                     shared.stirrer.start()
         with shared.stirrer.counting():
             if bench.needle and self.number:
@@ -141,148 +87,95 @@ class Station:
                 if shared.selected is None:
                     bench.pump.stop()  # The dose of a run that has since been cancelled, too.
                 bench.needle.move_to_station(self.number)
-            if shared.selected != (self.number, liquid):
+            if shared.selected != (self._who, liquid):
                 shared.selected = None
                 bench.pump.select(liquid)
-                shared.selected = (self.number, liquid)
+                shared.selected = (self._who, liquid)
             yield bench.pump
+            bench.lift_needle()
         self._has_dosed_last = True
+        self._note_change()
 
     def stir(self, stir: Stir, doing: Doing) -> tuple[float, list[bytes]]:
         """The seconds that the vial was stirred, which on a rack may be more, and any burst."""
-        stirrer = self._shared.stirrer
-        before_s = stirrer.stirred_s
-        self._stir, self._stirred_by_s = stir, before_s + stir.seconds
-        while self._stir:
+        shared, turns = self._shared, self._turns
+        order = Order(stir, shared.stirrer.stirred_s + stir.seconds)
+        with turns.changed:
+            shared.orders[self._who] = order
+        while not order.is_done:
             self._take(Want.STIR)
-            if self._stir:
-                with self._concerning_all(), self._stop_check.throttled():
-                    self._stir_all(doing)
-        return round(stirrer.stirred_s - before_s, 6), self._burst
+            if not order.is_done:
+                with turns.changed:
+                    orders = dict(shared.orders)
+                with shared.concerning_all(), self._stop_check.throttled():
+                    shared.stirrer.round(
+                        list(orders.values()), doing, lambda: turns.is_wanted(Want.LOOK)
+                    )
+                shared.call_to_look()
+        return self.stirring_since(), order.burst
+
+    def stirring_since(self) -> float:
+        """Since this was last asked, or the last dose. A rack stirs a vial that waits, too."""
+        before_s, self._counted_s = self._counted_s, self._shared.stirrer.stirred_s
+        return round(self._counted_s - before_s, 6)
 
     def heat_to(self, celsius: float) -> None:
         assert self.bench.heater
-        self._wants_heat = True
+        shared = self._shared
+        shared.heated.add(self._who)
         self._come_to_rest()
-        with self._concerning_all(), self._stop_check.throttled():
+        shared.heater_may_be_on = True
+        with shared.concerning_all(), self._stop_check.throttled():
             self.bench.heater.heat_to(celsius)
+        self._note_change()
 
     def give_up_heat(self) -> None:
         """The heater goes off once no vial needs it."""
-        self._wants_heat = False
-        if not self.rig.is_rack:
-            self._heat_only_if_needed()
-        elif self._turns.take_if_free(self):
-            self._let_go()
+        self._shared.heated.discard(self._who)
+        if not self._is_away:
+            with self._shared.concerning_all():
+                self._shared.heat_only_if_needed()
+        elif self._turns.take_if_free(self._who):
+            self._shared.let_go()
+
+    def await_room(self, wait: Callable[[], None]) -> None:
+        """The block cools once for all its vials."""
+        if not self._shared.is_at_room:
+            wait()
+            self._shared.is_at_room = True
 
     def temperature_c(self) -> float | None:
-        with self._concerning_all():
+        with self._shared.concerning_all():
             return self.bench.heater.temperature_c() if self.bench.heater else None
 
     def photograph(self, *, on_backgrounds: bool = False) -> list[bytes]:
-        """On a rack, one that was taken for another vial in this rest of the stirrer will do."""
         if not self.rig.is_rack:
             return self.bench.photograph(on_backgrounds=on_backgrounds)
         self._come_to_rest()
-        taken = self._shared.stirrer.photographs
-        new = (each for each in taken if not any(each is seen for seen in self._seen))
-        if (photographs := next(new, None)) is None:
-            taken.append(photographs := self.bench.photograph())
-        self._seen.append(photographs)
+        self._seen, photographs = self._shared.stirrer.photograph(after=self._seen)
         return photographs
 
-    def leave(self, settle_dose: Callable[[Pump], None]) -> list[Stopped]:
-        """Stops what no other vial needs. `settle_dose` is called once the pump has stopped."""
-        shared, self._is_leaving = self._shared, True
-        with self._turns.changed:
-            if self not in shared.present:
-                return []
-            if not self._turns.take_if_free(self):
-                shared.present.remove(self)
-                return []
-            everything = shared.present == [self] or self.rig.emergency_stop.is_set
-        stops: list[Stopped] = []
-        try:
-            stops = self.bench.make_safe(*(() if everything else ("pump", "needle")))
-            shared.fault = shared.fault or warning_of(stops)
-            if all(stop.confirmed for stop in stops if stop.device == "pump"):
-                settle_dose(self.bench.pump)
-        finally:
-            with self._turns.changed:
-                shared.present.remove(self)
-                if everything:  # Whoever has come meanwhile finds the stirrer off.
-                    shared.stirrer = SharedStirrer(self.bench)
-                if shared.present:
-                    self._let_go()
-                else:
-                    stops = stops if everything else self.bench.make_safe()
-                    self._turns.hand_on()
-                    self.bench.close()
-        return stops
-
-    def _take(self, want: Want) -> None:
-        self._has_dosed_last = False
+    def _take(self, want: Want, liquid: str = "") -> None:
+        self._has_dosed_last = self._is_away = False
         with self._stop_check.throttled(1.0):
-            self._turns.take(self, want, self.check)
+            self._turns.take(self._who, want, liquid, self.check)
         if self.rig.is_rack:
             self.check()
 
     def _come_back(self) -> None:
         self._take(Want.LOOK)
         self._come_to_rest()
-        self._seen = list(self._shared.stirrer.photographs)  # The vial may have been changed.
+        self._seen = self._shared.stirrer.photographs_taken  # The vial may have been changed.
 
     def _come_to_rest(self) -> None:
         stirrer = self._shared.stirrer
         if self.rig.is_rack and not stirrer.is_settled:
             self._take(Want.LOOK)
-        if self.rig.is_rack and not stirrer.is_settled:
-            with self._concerning_all():
-                stirrer.settle(self._settle_s, lambda: None)
+            if not stirrer.is_settled:
+                with self._shared.concerning_all():
+                    stirrer.rest(self._settle_s, lambda *_: None)
 
-    def _let_go(self) -> None:
-        with self._turns.changed:
-            try:
-                with suppress(DeviceError), self._concerning_all():
-                    if not self._turns.waiting:
-                        self._shared.stirrer.stop()
-                    self._heat_only_if_needed()
-            finally:
-                self._turns.hand_on()
-
-    def _heat_only_if_needed(self) -> None:
-        if self.bench.heater and not any(each._wants_heat for each in self._shared.present):
-            self.bench.heater.heater_off()
-
-    def _stir_all(self, doing: Doing) -> None:
-        """One round: until the first of the vials has had enough, and has settled."""
+    def _note_change(self) -> None:
+        """What the rack did before now says nothing of this vial."""
         stirrer = self._shared.stirrer
-        with self._turns.changed:
-            stirring = {each: each._stir for each in self._shared.present if each._stir}
-        needs_s = [each._stirred_by_s - stirrer.stirred_s for each in stirring]
-        left_s = round(max(0.0, min(needs_s), min(_LEAST_ROUND_S, max(needs_s))), 6)
-        stirrer.start()
-        doing("Stirring", left_s)
-        while left_s > 0:
-            stirrer.run(part_s := min(left_s, _NEWCOMER_WAITS_S) if self.rig.is_rack else left_s)
-            left_s = 0 if self._turns.is_wanted(Want.LOOK) else left_s - part_s
-        done = [each for each in stirring if each._stirred_by_s <= stirrer.stirred_s + 1e-5]
-        settle_s = max(stir.settle_s for stir in stirring.values())
-        filmed = any(stirring[each].filmed for each in done)
-        burst = stirrer.settle(
-            settle_s, lambda: doing("Letting it settle", settle_s), filmed=filmed
-        )
-        with self._turns.changed:
-            for each in done:
-                each._stir, each._seen = None, []
-                each._burst = burst if stirring[each].filmed else []
-                if each in self._turns.waiting:
-                    self._turns.waiting[each] = Want.LOOK
-
-    @contextmanager
-    def _concerning_all(self) -> Iterator[None]:
-        try:
-            yield
-        except DeviceError as error:
-            self._shared.fault = str(error) if self.rig.is_rack else None
-            raise
+        self._counted_s, self._seen = stirrer.stirred_s, stirrer.photographs_taken

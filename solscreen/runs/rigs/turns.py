@@ -1,11 +1,13 @@
 """Runs that share a rig take turns, and whichever has the turn has every device.
 
-A round has three parts. While the stirrer rests, each run that is due looks at its vial. Then the
-stirrer starts, and the doses go in. Then one run keeps it turning, until another look is due.
+While the stirrer rests, each run that is due looks at its vial, and doses it if need be. Then the
+stirrer starts, and dry vials get their first doses for as long as there is time. Then one run keeps
+it turning, until another look is due. No other dose waits for the stirrer to start, since what
+dissolved between the look and the dose would be put down to the wrong volume.
 """
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from enum import IntEnum, auto
 
 _CHECK_EVERY_S = 0.1
@@ -14,44 +16,51 @@ _CHECK_EVERY_S = 0.1
 class Want(IntEnum):
     LOOK = auto()
     DOSE = auto()
+    FIRST_DOSE = auto()
     STIR = auto()
 
 
 class Turns:
-    def __init__(self, is_settled: Callable[[], bool]) -> None:
-        self.changed = threading.Condition()
-        self.holder: Hashable | None = None
-        self.waiting: dict[Hashable, Want] = {}
-        self._is_settled = is_settled
+    """A run is known here by the number of its station."""
 
-    def take(self, who: Hashable, want: Want, check: Callable[[], None]) -> None:
+    def __init__(self, order: Callable[[], tuple[Want, ...]]) -> None:
+        """`order` says what goes first just now."""
+        self.changed = threading.Condition()
+        self.holder: int | None = None
+        self.waiting: dict[int, tuple[Want, str]] = {}
+        """With a dose's liquid: like doses go together, since each change costs a rinse."""
+        self._order = order
+
+    def take(self, who: int, want: Want, liquid: str, check: Callable[[], None]) -> None:
         """Gives the turn up first, if `who` has it. `check` is called while it waits."""
         with self.changed:
-            self.waiting[who] = want
+            self.waiting[who] = want, liquid
             if self.holder in (None, who):
                 self.hand_on()
         while True:
             with self.changed:
-                if self.changed.wait_for(lambda: self.holder is who, _CHECK_EVERY_S):
+                if self.changed.wait_for(lambda: self.holder == who, _CHECK_EVERY_S):
                     return
             check()
 
-    def take_if_free(self, who: Hashable) -> bool:
+    def take_if_free(self, who: int) -> bool:
         """It stops waiting either way."""
         with self.changed:
             self.waiting.pop(who, None)
-            self.holder = self.holder or who
-            return self.holder is who
+            if self.holder is None:
+                self.holder = who
+            return self.holder == who
 
     def is_wanted(self, want: Want) -> bool:
         with self.changed:
-            return want in self.waiting.values()
+            return any(want is wanted for wanted, _ in self.waiting.values())
 
     def hand_on(self) -> None:
-        """A look waits for the stirrer's next rest, unless nothing else is wanted."""
         with self.changed:
-            last = None if self._is_settled() else Want.LOOK
-            in_order = sorted(self.waiting.items(), key=lambda each: (each[1] is last, each[1]))
-            self.holder = in_order[0][0] if in_order else None
-            self.waiting.pop(self.holder, None)
+            rank, waiting = self._order().index, self.waiting
+            self.holder = min(
+                waiting, key=lambda who: (rank(waiting[who][0]), waiting[who], who), default=None
+            )
+            if self.holder is not None:
+                del waiting[self.holder]
             self.changed.notify_all()
