@@ -100,6 +100,8 @@ def prefect_api(home: Home) -> Iterator[Callable[[], None]]:
         with _talking_to(*json.loads(_served_file(home).read_bytes())):
             yield check_server
     else:
+        # Nobody restarts this one, and each retry would add seconds to every call once it is lost.
+        os.environ["PREFECT_CLIENT_MAX_RETRIES"] = "1"
         with ExitStack() as stack, _starting(home) as starting:
             server = stack.enter_context(closing(OwnServer(home, "api", "127.0.0.1", [0])))
             stack.enter_context(_talking_to(server.api_url, server.password))
