@@ -61,6 +61,8 @@ class Plan:
     name: str
     rows: list[Planned]
     refine: bool
+    stations: dict[str, int]
+    """How many vials each bench takes at once."""
 
     @property
     def readings(self) -> list[str]:
@@ -155,7 +157,9 @@ def plan_campaign(
         listed = [*chain(*faults), *hints]
         raise BadInput(f"The plan has {count}, so nothing was started.", *listed, fields=["rows"])
     solutes = dict.fromkeys(row.request.solute for row in rows)
-    return Plan(name or ", ".join(solutes), rows, settings.refine)
+    benches = {bench for row in rows for bench in row.runs}
+    stations = {bench: len(Rig(home, bench).stations) for bench in benches}
+    return Plan(name or ", ".join(solutes), rows, settings.refine, stations)
 
 
 def _fault_and_hint(entry: Entry, error: BadInput) -> tuple[tuple[str | FieldName, ...], str]:
