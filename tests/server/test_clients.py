@@ -15,6 +15,7 @@ from solscreen.runs.dispatch import carry_out
 from solscreen.runs.execution.execute import RunContext
 from solscreen.server import madsci
 from solscreen_db.records import list_runs
+from tests.bench.lab import make_lab  # noqa: F401
 from tests.server.lab import REPLAYED, example
 from tests.server.robot import SAMPLE
 from tests.support.gauge import gauge_photo
@@ -79,6 +80,15 @@ def test_a_report_whose_answer_is_lost_is_booked_once(python, tmp_path):
     assert [step["volume_ml"] for step in python.details(run_id)["steps"]] == [0.98]
     with pytest.raises(Refused, match="reported before"):
         python.report(run_id, dose["number"], ml=0)
+
+
+def test_a_supply_is_refilled_and_its_line_flushed(python, make_lab):  # noqa: F811
+    pump = make_lab("cavro").fill().bench.pump
+    assert python.refill("lab", "water", ml=400)["left_ml"] == 400
+    with pytest.raises(Refused, match="beaker"):
+        python.flush("lab", "water", beaker_in_place=False)
+    assert python.flush("lab", "water", beaker_in_place=True)["solvent"] == "water"
+    assert pump.received_ml["water"] > 0
 
 
 IVORYOS_FORMS = """
