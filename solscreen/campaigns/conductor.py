@@ -22,6 +22,7 @@ from solscreen_db.tables import Run
 Titrate = Callable[[Store, Run, RunContext], None]
 
 _TICK_S = 0.3
+_STARTS, _START_S = 3, 10.0
 _MOST_AT_ONCE = 1024
 
 
@@ -94,9 +95,7 @@ class Conductor:
         ours = [run for run in unfinished if run.bench == bench]
         if self._titrate and not rig.is_served:
             for run in dispatch.due(store, rig, self._here, only={run.id for run in ours}):
-                # The copy of the context makes its flow a subflow of the campaign's.
-                work = partial(copy_context().run, self._carry_out, self._titrate, run)
-                self._here[run.id] = self._threads.submit(work)
+                self._start(self._titrate, run)
         if rig.is_stopped(store):
             return False
         asking = {run.id for run, _ in self._situation.questions}
@@ -110,12 +109,25 @@ class Conductor:
     def _has_moved(self, run: Run) -> bool:
         return runs.find(self._store, run.id).status != run.status
 
+    def _start(self, titrate: Titrate, run: Run) -> None:
+        """One at a time: Prefect's own database turns some away when many flows start at once."""
+        # The copy of the context makes its flow a subflow of the campaign's.
+        carry_out = partial(copy_context().run, self._carry_out, titrate, run)
+        work = self._here[run.id] = self._threads.submit(carry_out)
+        deadline = time.monotonic() + _START_S
+        while not (work.done() or self._has_moved(run)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+
     def _carry_out(self, titrate: Titrate, run: Run) -> None:
         store, fault = self._store, "It could not be started."
-        try:
-            titrate(store, run, RunContext(self._onlooker.operator(run), shutdown=self._shutdown))
-        except Exception as error:  # One sample's fault must not end the others.
-            fault = str(error) or repr(error)
+        context = RunContext(self._onlooker.operator(run), shutdown=self._shutdown)
+        for _ in range(_STARTS):
+            try:
+                titrate(store, run, context)
+            except Exception as error:  # One sample's fault must not end the others.
+                fault = str(error) or repr(error)
+            if self._shutdown.is_set() or self._has_moved(run):
+                break
         with suppress(Busy), store.locks.run(run.id, wait_s=0.1):
             status.move(store, run.id, Status.INTERRUPTED, fault, only_from=[Status.QUEUED])
 

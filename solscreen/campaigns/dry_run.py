@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context
 from functools import lru_cache
+from heapq import heappop, heappush
 
 from pydantic import BaseModel
 
@@ -17,6 +18,11 @@ from solscreen.titration.reach import measurable_mg_ml
 from solscreen.titration.status import Source
 from solscreen.titration.units import span
 
+_DOSE_S = 13.0
+"""Assumed, as in the simulated rack."""
+_SHARING = 1.2
+"""On a rack, the stirrer also rests for the other vials' photographs."""
+
 
 class Estimate(BaseModel, use_attribute_docstrings=True):
     row: int
@@ -26,6 +32,8 @@ class Estimate(BaseModel, use_attribute_docstrings=True):
     temperature_c: float
     replicate: int
     benches: list[str]
+    stations: list[int]
+    """How many vials each of those takes at once."""
     source: Source
     solute_taken_as: str | None
     solvent_taken_as: str | None
@@ -33,10 +41,12 @@ class Estimate(BaseModel, use_attribute_docstrings=True):
     """By the expected solubility. Without one, for a solid that lasts to the end."""
     doses: int
     minutes: float
+    """Alone on a bench, for a solid that dissolves quickly. Without an expected solubility, it is
+    taken to clear in the middle of the vial's range."""
     most_solvent_ml: float
     """A limit: no more goes into the vial, on any of its benches."""
     most_minutes: float
-    """If the solid lasts to the end. An estimate: a slow solid or unsure steps take longer."""
+    """If the solid is slow, and lasts to the end. An estimate: unsure steps take longer."""
     measurable_mg_ml: tuple[float, float] | None
     """What this mass and vial can bracket, on any of its benches. Beyond, it gives one bound."""
     advice: list[str]
@@ -53,15 +63,15 @@ class Needs:
     solvent_ml: dict[str, tuple[float, float]]
     """The likely amount, and the limit."""
     hours: tuple[float, float]
-    """The likely time, and that if every solid lasts to the end."""
+    """For quick solids, and for slow ones that last to the end."""
 
     def in_words(self) -> dict[str, str]:
         solvents = (f"{up_to(*ml, 0)} mL of {name}" for name, ml in self.solvent_ml.items())
         return {
             "Solid": "; ".join(f"{mg:g} mg of {name}" for name, mg in self.solid_mg.items()),
             "Solvent": "; ".join(solvents) + ". Flushing comes on top.",
-            "Time": f"{about(*self.hours, 1)} h. Slow solids, changing vials, heating, flushing "
-            "and refinement come on top.",
+            "Time": f"{about(*self.hours, 1)} h, from quick solids to slow ones. Changing vials, "
+            "heating, flushing and refinement come on top.",
         }
 
 
@@ -80,7 +90,7 @@ def about(likely: float, lasting: float, digits: int) -> str:
 
 
 def estimates(plan: Plan) -> list[Estimate]:
-    return [_estimate(number, row) for number, row in enumerate(plan.rows, 1)]
+    return [_estimate(number, row, plan.stations) for number, row in enumerate(plan.rows, 1)]
 
 
 def needs_of(rows: Sequence[Estimate], refine: bool = False) -> Needs:
@@ -101,14 +111,42 @@ def needs_of(rows: Sequence[Estimate], refine: bool = False) -> Needs:
 
 
 def _hours(rows: Sequence[Estimate], minutes: Callable[[Estimate], float]) -> float:
-    """Each row goes to whichever of its benches is free first."""
-    busy: dict[str, float] = defaultdict(float)
+    """Each row goes to the station that is free first. A rack does one temperature at a time."""
+    loads: dict[str, dict[float, _Load]] = defaultdict(lambda: defaultdict(_Load))
+
+    def free_at(bench: str, stations: int, celsius: float) -> float:
+        others = (load.minutes for other, load in loads[bench].items() if other != celsius)
+        return sum(others) + loads[bench][celsius].free_at(stations)
+
     for row in sorted(rows, key=lambda row: len(row.benches)):
-        busy[min(row.benches, key=busy.__getitem__)] += minutes(row)
-    return max(busy.values()) / 60
+        choices = zip(row.benches, row.stations, strict=True)
+        bench, stations = min(choices, key=lambda choice: free_at(*choice, row.temperature_c))
+        loads[bench][row.temperature_c].add(stations, minutes(row), row.doses)
+    return max(sum(load.minutes for load in each.values()) for each in loads.values()) / 60
 
 
-def _estimate(number: int, row: Planned) -> Estimate:
+@dataclass
+class _Load:
+    """A bench's rows at one temperature. They stir together, but are dosed one by one."""
+
+    ends: list[float] = field(default_factory=list)
+    """For each station in use, as a heap."""
+    dosing: float = 0.0
+
+    @property
+    def minutes(self) -> float:
+        return self.dosing + max(self.ends, default=0) * (_SHARING if len(self.ends) > 1 else 1)
+
+    def free_at(self, stations: int) -> float:
+        return self.dosing + (self.ends[0] if len(self.ends) == stations else 0)
+
+    def add(self, stations: int, minutes: float, doses: int) -> None:
+        start = heappop(self.ends) if len(self.ends) == stations else 0
+        heappush(self.ends, start + minutes)
+        self.dosing += doses * _DOSE_S / 60
+
+
+def _estimate(number: int, row: Planned, stations: Mapping[str, int]) -> Estimate:
     run, protocol = row.run, TitrationSettings.model_validate(row.run.protocol)
     # Each forecast plays a whole titration, so like masses share one.
     mass_mg = float(Context(2, ROUND_CEILING).create_decimal(repr(run.mass_mg)))
@@ -118,6 +156,8 @@ def _estimate(number: int, row: Planned) -> Estimate:
     protocols = [TitrationSettings.model_validate(each.protocol) for each in row.runs.values()]
     most_ml = max(solvent_limit_ml(each, mass_mg=0) for each in protocols)
     fills_vial = not (protocol.expected_mg_ml or limits_mg_ml(protocol))
+    middle_ml = math.sqrt(protocol.first_ml * protocol.capacity_ml)
+    usual = _forecast(protocol, mass_mg, mass_mg / middle_ml) if fills_vial else likely
     return Estimate(
         row=number,
         solute=run.solute.name,
@@ -126,14 +166,15 @@ def _estimate(number: int, row: Planned) -> Estimate:
         temperature_c=run.temperature_c,
         replicate=row.replicate,
         benches=row.benches,
+        stations=[stations[bench] for bench in row.benches],
         source=Source(run.source),
         solute_taken_as=run.solute.resolved_name,
         solvent_taken_as=run.solvent.resolved_name,
         solvent_ml=most_ml if fills_vial else min(round(likely.solvent_ml, 2), most_ml),
-        doses=likely.doses,
-        minutes=round(likely.seconds / 60, 1),
+        doses=usual.doses,
+        minutes=round(usual.seconds / 60, 1),
         most_solvent_ml=most_ml,
-        most_minutes=round(max(likely.seconds, worst.seconds) / 60, 1),
+        most_minutes=round(max(usual.slow_seconds, worst.slow_seconds) / 60, 1),
         measurable_mg_ml=_measurable_on_all(protocols, run.mass_mg),
         advice=row.advice,
     )

@@ -18,6 +18,10 @@ from solscreen_db.store import Store
 from solscreen_db.tables import Run
 
 
+def place_of(bench: str, station: int | None) -> str:
+    return f"{bench}, station {station}" if station else bench
+
+
 class VialWanted(BaseModel, use_attribute_docstrings=True):
     label: str
     """It names the bench and the row, so that a late answer cannot start another."""
@@ -59,6 +63,8 @@ class RowRecord(BaseModel, use_attribute_docstrings=True):
     temperature_c: float | None
     benches: list[str]
     """Those that can do it, or the one that does."""
+    station: int | None
+    """Where its vial is, or is wanted, on a rack."""
     refines: int | None
     status: Status | Literal["pending", "needs_vial", "left_out"]
     message: str | None
@@ -67,6 +73,10 @@ class RowRecord(BaseModel, use_attribute_docstrings=True):
     source: Source | None = None
     low_mg_ml: float | None = None
     high_mg_ml: float | None = None
+
+    @property
+    def place(self) -> str:
+        return place_of(" or ".join(self.benches), self.station)
 
 
 class CampaignSummary(BaseModel, use_attribute_docstrings=True):
@@ -181,6 +191,7 @@ def _row(row: CampaignRow) -> RowRecord:
         "number": row.number,
         "replicate": row.replicate,
         "refines": row.refines,
+        "station": row.station if row.vial_wanted_on else None,
         "temperature_c": row.request.get("temperature_c"),
         "benches": [row.vial_wanted_on] if row.vial_wanted_on else row.benches,
         "status": "left_out" if row.left_out else waits,
@@ -189,7 +200,7 @@ def _row(row: CampaignRow) -> RowRecord:
     if run := row.run:
         same = ("mass_mg", "temperature_c", "status", "message", "warning", "source")
         values |= {name: getattr(run, name) for name in same}
-        values |= {"run_id": run.id, "benches": [run.bench]}
+        values |= {"run_id": run.id, "benches": [run.bench], "station": run.vial.station}
         if run.bracket:
             values |= {"low_mg_ml": run.bracket.low_mg_ml, "high_mg_ml": run.bracket.high_mg_ml}
     return RowRecord.model_validate(values)

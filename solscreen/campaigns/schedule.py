@@ -6,13 +6,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 
+from solscreen.bench.abilities import ChecksLine
+from solscreen.bench.configured import configured_bench
+from solscreen.bench.devices import DeviceError
 from solscreen.campaigns.records import VialWanted
+from solscreen.campaigns.settings import label_of
 from solscreen.campaigns.steering import give_run, run_for
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.runs.execution.preflight import check_ready
 from solscreen.runs.planning.refinement import refinement_of
 from solscreen.runs.queue import Queue, conditions
 from solscreen.runs.rigs.rig import Kind, Rig
+from solscreen.runs.upkeep.at_bench import last_upkeep
 from solscreen.titration.status import FINAL, Status
 from solscreen_db import campaigns, jobs, runs
 from solscreen_db.campaign_tables import Campaign, CampaignRow
@@ -96,7 +101,7 @@ class Scheduler:
         try:
             run_for(self._store, fresh, row.run.bench, station=row.run.vial.station)
         except BadInput as error:
-            fresh.left_out = str(error)
+            fresh.left_out = error.worded(label_of)
         return fresh
 
     def _serve(
@@ -107,7 +112,8 @@ class Scheduler:
         wanted = [row for row in rows if row.vial_wanted_on == bench]
         # Those that fewer benches can do go first, so that all tend to finish together.
         free = [row for row in rows if not (row.run or row.vial_wanted_on) and bench in row.benches]
-        free.sort(key=lambda row: len(row.benches))
+        # A rack goes from cool to warm, since its block cannot be cooled.
+        free.sort(key=lambda row: (len(row.benches), rig.is_rack and _asked_c(row)))
         hindrance = rig.emergency_stop.message if rig.is_stopped(store) else None
         if not (wanted or free) or any(row.vial_wanted_on in rig.sharers for row in rows):
             return hindrance
@@ -162,9 +168,9 @@ class Scheduler:
         sharing = queue.sets_temperature() or next(
             (self._planned(row, rig, row.station) for row in wanted), None
         )
-        gave = False
+        gave, since = False, (campaign.resume_sequence, last_upkeep(rig.home, rig.name))
         for row in free:
-            key = (campaign.resume_sequence, rig.name, row.request["solvent"])
+            key = (since, rig.name, row.request["solvent"], *stations)
             tried_at, refusal = self._refusals.get(key, (None, ""))
             if tried_at is not None and time.monotonic() - tried_at < _TRY_AGAIN_S:
                 refusals.append(refusal)
@@ -172,7 +178,7 @@ class Scheduler:
             try:
                 if sharing and self._conditions(row, rig) != conditions(sharing):
                     continue
-                run = self._planned(row, rig, stations[0])
+                run = self._planned(row, rig, station := _station_for(rig, row, stations))
                 if is_idle:  # Before anybody weighs out a solid for it.
                     check_ready(self._store.home, run)
             except (SolscreenError, OSError) as error:
@@ -181,7 +187,7 @@ class Scheduler:
                 continue
             self._give(rig, row, run)
             sharing, gave = run, True
-            del stations[0]
+            stations.remove(station)
             if not stations:
                 break
         return refusals[0] if refusals and not gave else None
@@ -209,6 +215,25 @@ class Scheduler:
         with suppress(runs.NotWaiting):  # It was skipped or cancelled just now.
             give_run(self._store, row, run)
             row.run = run
+
+
+def _asked_c(row: CampaignRow) -> float:
+    return float(row.request.get("temperature_c") or 0)
+
+
+def _station_for(rig: Rig, row: CampaignRow, stations: Sequence[int | None]) -> int | None:
+    """Behind a valve, each station's line holds a solvent of its own. Touches no device."""
+    if not (rig.is_rack and rig.has_drivers) or rig.is_remote:
+        return stations[0]
+    pump, refusals = configured_bench(rig.config, rig.home.bench_dir(rig.name)).pump, []
+    for station in stations:
+        try:
+            if isinstance(pump, ChecksLine):
+                pump.check_line(row.request["solvent"], station)
+            return station
+        except DeviceError as error:
+            refusals.append(error)
+    raise refusals[0]
 
 
 def is_alive(store: Store, run: Run) -> bool:

@@ -1,5 +1,6 @@
 """Conducts a campaign in this process, with the terminal attending."""
 
+import re
 from contextlib import ExitStack, suppress
 
 import typer
@@ -43,7 +44,8 @@ def carry_on(id_or_start: str, answer: str | None) -> tuple[Store, str]:
     if campaign.cancelled:
         raise BadInput(f"Campaign {campaign.id} was cancelled, and cannot be resumed.")
     if answer is not None:
-        _take_answer(store, campaign.id, answer)
+        for each in re.split(r"[;\s]+(?=[^\s=;]+=)", answer.strip()):
+            _take_answer(store, campaign.id, each)
     if campaign.finished_at:
         return store, campaign.id
     if campaigns.is_conducted(store, campaign.id):

@@ -1,6 +1,7 @@
 """One terminal for all of a campaign's benches: their progress, and one question at a time."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +11,7 @@ from solscreen.bench.config import load_config
 from solscreen.bench.server_settings import is_remote
 from solscreen.campaigns import steering
 from solscreen.campaigns.conductor import Onlooker
-from solscreen.campaigns.records import VialWanted
+from solscreen.campaigns.records import VialWanted, place_of
 from solscreen.campaigns.schedule import Situation
 from solscreen.cli.terminal import Terminal
 from solscreen.cli.weighing import weigh
@@ -26,7 +27,8 @@ from solscreen_db.records import read_run
 from solscreen_db.store import Store
 from solscreen_db.tables import Prompt, Run
 
-_SKIP, _WEIGH, _LATER = "skip", "weigh", "later"
+_SKIP, _WEIGH, _LATER, _KEEP, _GO = "skip", "weigh", "later", "keep", "go"
+_MOST_IN_A_LINE = 3
 
 
 def weighed_mass(typed: str) -> float | None:
@@ -52,6 +54,9 @@ class CampaignTerminal(Onlooker):
         self._before = Situation()
         self._asking: _Asking | None = None
         self._weighed: dict[str, float] = {}
+        self._doubted: dict[str, float] = {}
+        """Masses that were not confirmed, so that one slip does not cost a rack's worth."""
+        self._to_start: set[str] = set()
         self._put_off: dict[str, float] = {}
         self._announced: set[Hashable] = set()
 
@@ -60,8 +65,8 @@ class CampaignTerminal(Onlooker):
 
     def attend(self, situation: Situation, wait_s: float) -> None:
         self._tell_news(situation)
-        vials = sorted(situation.vials, key=lambda vial: self._put_off.get(vial.label, 0))
-        waiting = [self._of_run(*each) for each in situation.questions] + list(map(self._of, vials))
+        waiting = [self._of_run(*each) for each in situation.questions]
+        waiting += self._of_vials(situation.vials)
         if not (waiting and self.at_hand):
             self._asking = None
             self._terminal.doing(self._progress(situation))
@@ -74,7 +79,7 @@ class CampaignTerminal(Onlooker):
         for run, prompt in situation.questions:
             if prompt.id != self._asking.key and prompt.id not in self._announced:
                 self._announced.add(prompt.id)
-                self._terminal.tell(f"\n({run.bench} has a question, which comes next.)")
+                self._terminal.tell(f"\n({_place(run)} has a question, which comes next.)")
         if (typed := self._terminal.reply(wait_s)) is not None:
             asking, self._asking = self._asking, None
             try:
@@ -85,24 +90,42 @@ class CampaignTerminal(Onlooker):
 
     def _of_run(self, run: Run, prompt: Prompt) -> _Asking:
         question = runs.question_of(prompt)
-        named = replace(question, text=f"{run.bench}: {question.text}")
+        named = replace(question, text=f"{_place(run)}: {question.text}")
         take = partial(runs.answer, self._store, run.id, number=prompt.number)
         return _Asking(prompt.id, named, take)
 
-    def _of(self, vial: VialWanted) -> _Asking:
-        if (mg := self._weighed.get(vial.label)) is not None:
-            text = (
-                f"{vial.bench}: Is the fresh vial, with {mg:g} mg of {vial.solute} and a stir bar, "
-                f"now {vial.place}?"
-            )
-            question = Question(Topic.VIAL, text, (YES, NO))
-            return _Asking((vial.label, mg), question, partial(self._load, vial))
+    def _of_vials(self, vials: list[VialWanted]) -> list[_Asking]:
+        """A rack's are all weighed first, so that its needle is still while they are loaded."""
+        confirming = []
+        for bench in dict.fromkeys(vial.bench for vial in vials):
+            own = [vial for vial in vials if vial.bench == bench]
+            weighed = [vial for vial in own if vial.label in self._weighed]
+            if weighed and (weighed == own or bench in self._to_start):
+                confirming.append(self._in_place(weighed))
+        to_weigh = [vial for vial in vials if vial.label not in self._weighed]
+        to_weigh.sort(key=lambda vial: self._put_off.get(vial.label, 0))
+        begun = {vial.bench for vial in vials if vial.label in self._weighed}
+        return confirming + [self._to_weigh(vial, vial.bench in begun) for vial in to_weigh]
+
+    def _in_place(self, vials: list[VialWanted]) -> _Asking:
+        masses = [f"{self._weighed[vial.label]:g} mg of {vial.solute}" for vial in vials]
+        first = vials[0]
+        text = f"Is the fresh vial, with {masses[0]} and a stir bar, now {first.place}?"
+        if len(vials) > 1:
+            lines = (f"  Station {v.station}: {mg}" for v, mg in zip(vials, masses, strict=True))
+            text = "\n".join(["", *lines, "Are these fresh vials, with stir bars, now in place?"])
+        question = Question(Topic.VIAL, f"{first.bench}: {text}", (YES, NO))
+        return _Asking(question.text, question, partial(self._load, vials))
+
+    def _to_weigh(self, vial: VialWanted, may_start: bool) -> _Asking:
+        before = self._doubted.get(vial.label)
         text = (
-            f"{vial.bench}: Row {vial.row}, in {vial.solvent}. Weigh about {vial.target_mg:g} mg "
-            f"of {vial.solute} into a fresh vial that holds {vial.capacity_ml:g} mL or more. "
-            "What is its mass?"
-        )
-        question = Question(Topic.VIAL, text, (_WEIGH, _SKIP, _LATER), "mg", most=1e6)
+            f"{place_of(vial.bench, vial.station)}: Row {vial.row}, in {vial.solvent}. Weigh about "
+            f"{vial.target_mg:g} mg of {vial.solute} into a fresh vial that holds "
+            f"{vial.capacity_ml:g} mL or more. What is its mass?"
+        ) + (f" You gave {before:g} mg." if before else "")
+        choices = (_WEIGH, _SKIP, _LATER, *[_KEEP] * bool(before), *[_GO] * may_start)
+        question = Question(Topic.VIAL, text, choices, "mg", most=1e6)
         return _Asking(vial.label, question, partial(self._note_mass, vial))
 
     def _note_mass(self, vial: VialWanted, answer: str) -> None:
@@ -110,10 +133,14 @@ class CampaignTerminal(Onlooker):
             steering.skip(self._store, self._id, vial.label)
         elif answer == _LATER:
             self._put_off[vial.label] = time.monotonic()
+        elif answer == _GO:
+            self._to_start.add(vial.bench)
+        elif answer == _KEEP:
+            self._weighed[vial.label] = self._doubted[vial.label]
         else:
             mg = self._from_balance(vial) if answer == _WEIGH else float(answer)
             steering.check_mass(vial, mg)
-            self._weighed[vial.label], self._put_off[vial.label] = mg, -1
+            self._weighed[vial.label] = mg
 
     def _from_balance(self, vial: VialWanted) -> float:
         home = self._store.home
@@ -122,10 +149,12 @@ class CampaignTerminal(Onlooker):
             raise SolscreenError(f"{vial.bench} has no balance here, so type the mass.")
         return weigh(home, config, f"{vial.solute} (about {vial.target_mg:g} mg)", self._terminal)
 
-    def _load(self, vial: VialWanted, answer: str) -> None:
-        mg = self._weighed.pop(vial.label)
-        if answer == YES:
-            steering.load_vial(self._store, self._id, vial.label, mg)
+    def _load(self, vials: list[VialWanted], answer: str) -> None:
+        masses = {vial.label: self._weighed.pop(vial.label) for vial in vials}
+        self._doubted |= masses
+        self._to_start.discard(vials[0].bench)
+        for label, mg in masses.items() if answer == YES else ():
+            steering.load_vial(self._store, self._id, label, mg)
 
     def _tell_news(self, situation: Situation) -> None:
         before, self._before = self._before, situation
@@ -143,7 +172,7 @@ class CampaignTerminal(Onlooker):
         told = f"{run.status}. {run.message}"
         if run.status == Status.COMPLETED and run.result:
             told = f"{bracket(run.result.low_mg_ml, run.result.high_mg_ml)} mg/mL"
-        where = run.bench if run.source == Source.MEASURED else run.source
+        where = place_of(run.bench, run.station) if run.source == Source.MEASURED else run.source
         warning = f"\nWARNING for {run.bench}: {run.warning}" if run.warning else ""
         sample = f"{run.solute} in {run.solvent} at {run.celsius:g} °C"
         return f"{sample} ({where}, run {run.id}): {told}{warning}"
@@ -155,9 +184,15 @@ class CampaignTerminal(Onlooker):
             return f"Row {number} on {run.bench}: {text}{left}"
 
         busy = (Status.QUEUED, Status.RUNNING)
-        return " | ".join(
-            of(n, run) for n, run in situation.unfinished.items() if run.status in busy
-        )
+        going = {number: run for number, run in situation.unfinished.items() if run.status in busy}
+        if len(going) > _MOST_IN_A_LINE:
+            benches = Counter(run.bench for run in going.values())
+            return " | ".join(f"{bench}: {rows} under way" for bench, rows in benches.items())
+        return " | ".join(of(number, run) for number, run in going.items())
+
+
+def _place(run: Run) -> str:
+    return place_of(run.bench, run.vial.station)
 
 
 class _AtBench(OperatorUI):
@@ -183,7 +218,7 @@ class _AtBench(OperatorUI):
             self.tell(f"{state} at {step.volume_ml:g} mL.")
 
     def tell(self, text: str) -> None:
-        self._terminal.tell(f"{self._run.bench}: {text}")
+        self._terminal.tell(f"{_place(self._run)}: {text}")
 
     def reply(self, wait_s: float) -> str | None:
         time.sleep(wait_s)

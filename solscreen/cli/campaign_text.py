@@ -130,9 +130,12 @@ def _status(campaign: CampaignRecord) -> Iterator[str]:
     yield from (f"{bench} takes no row. {why}" for bench, why in campaign.hindrances.items())
     for vial in campaign.vials_wanted:
         yield (
-            f"Put a fresh vial with about {vial.target_mg:g} mg of {vial.solute} and a stir bar on "
-            f"{vial.bench}. Then: solscreen resume {campaign.id} --answer {vial.label}=MASS_IN_MG"
+            f"Row {vial.row}: put a fresh vial with about {vial.target_mg:g} mg of {vial.solute} "
+            f"and a stir bar {vial.place}."
         )
+    if masses := " ".join(f"{vial.label}=MASS_IN_MG" for vial in campaign.vials_wanted):
+        quoted = f'"{masses}"' if " " in masses else masses
+        yield f"Then: solscreen resume {campaign.id} --answer {quoted}"
     if campaign.status not in (*FINAL, Status.RUNNING) and not campaign.vials_wanted:
         yield f"Go on with: solscreen resume {campaign.id}"
     if campaign.status in FINAL and campaign.answers:

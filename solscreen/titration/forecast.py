@@ -28,7 +28,7 @@ _FINE_STEPS = 2
 _WAITS_A_STEP = 0.25
 _WAITS_AT_THE_END = 6.0
 """Beyond the least wait, in near-end waits."""
-_QUICK_S, _SLOWER = 30.0, 0.3
+_QUICK_S, _SLOW_S, _SLOWER = 30.0, 400.0, 0.3
 """The waits grow by this power of the time in ample solvent."""
 
 
@@ -40,18 +40,21 @@ class Forecast:
     doses: int
     seconds: float
     """Stirring and settling, for a solid that dissolves quickly."""
+    slow_seconds: float
 
 
 def forecast(protocol: TitrationSettings, mass_mg: float, mg_ml: float | None) -> Forecast:
     """With no solubility given, the solid outlasts the run."""
     if protocol.recording:
         seconds = sum(step.hold_s for step in protocol.recording)
-        return Forecast(protocol.recording[-1].volume_ml, len(protocol.recording), seconds)
+        return Forecast(protocol.recording[-1].volume_ml, len(protocol.recording), seconds, seconds)
     end_ml = mass_mg / mg_ml if mg_ml else math.inf
     volumes = _volumes_ml(protocol, mass_mg, first_dose_ml(protocol, mass_mg), end_ml)
-    seconds = _seconds(protocol, len(volumes), _QUICK_S)
     budget_s = 60 * (protocol.time_budget_min or math.inf)
-    return Forecast(volumes[-1], len(volumes), min(seconds, budget_s))
+    quick_s, slow_s = (
+        min(budget_s, _seconds(protocol, len(volumes), ample_s)) for ample_s in (_QUICK_S, _SLOW_S)
+    )
+    return Forecast(volumes[-1], len(volumes), quick_s, slow_s)
 
 
 def time_left_s(protocol: TitrationSettings, mass_mg: float, steps: Sequence[Step]) -> float | None:

@@ -57,11 +57,12 @@ class Benches(dict):
         self.tables, self.clocks = {}, {}
         self.during_waits = lambda name: None
 
-    def add(self, name, solvent="ethanol", pump="ne1000", others=()):
+    def add(self, name, solvent="ethanol", pump="ne1000", others=(), **rack):
         speed = 2 + len(self)  # It tells the clocks apart.
         self.clocks[speed] = VirtualClock()
         vial = GaugedVial(Sample(50, TRUE_MG_ML))
-        bench = EmulatedBench(vial, self.clocks[speed], pump, solvent, other_solvents=others)
+        clock = self.clocks[speed]
+        bench = EmulatedBench(vial, clock, pump, solvent, other_solvents=others, **rack)
         self[name] = self._stack.enter_context(bench)
         if pump == "ne1000":
             bench.pump.bore_mm, bench.pump.syringe_ml = 26.59, 60  # It lasts for many rows.

@@ -160,7 +160,9 @@ def test_rows_go_to_the_benches_that_can_do_them(benches, home):
     assert [row.benches for row in planned.rows] == [["left", "right"], ["right"], *[["hands"]] * 2]
 
     rows = estimates(plan(home, {}, {}))
-    assert needs_of(rows).hours[1] == pytest.approx(rows[0].most_minutes / 60)
+    assert needs_of(rows).hours[1] == pytest.approx(
+        (rows[0].most_minutes + rows[0].doses * 13 / 60) / 60
+    )
     with pytest.raises(BadInput, match="left has ethanol, not water"):
         plan(home, {"solvent": "water"}, benches=["left"])
     with pytest.raises(BadInput, match="cannot be shared"):

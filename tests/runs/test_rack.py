@@ -172,9 +172,10 @@ def test_a_start_of_the_stirrer_that_is_cut_short_is_stopped_all_the_same(
             raise Cancelled
 
     def answer(question):
-        if runs.find(store, first).status == "cancelled":
-            left_on.append(racks[0]._stirring)
-            return "stop"
+        if runs.find(store, first).status != "cancelled":
+            return None
+        left_on.append(racks[0]._stirring)
+        return "stop"
 
     left_on, go = [], Loop.go
 

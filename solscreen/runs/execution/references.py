@@ -5,6 +5,8 @@ from itertools import islice
 
 from solscreen.errors import BadInput
 from solscreen.runs.execution.frame_judge import Reference
+from solscreen.titration.verdict import Box
+from solscreen.vision.backend import Picture
 from solscreen.vision.region import Part, read_part
 from solscreen.vision.surroundings import View, view_of
 from solscreen_db import references
@@ -23,9 +25,15 @@ def open_stored(stored: StoredReference) -> Part | None:
         return None
 
 
+def kept(part: Part, box: Box | None) -> Picture:
+    """A copy, since a view would keep the whole rack's photograph in memory."""
+    picture = part.picture(box)
+    return Picture(picture.pixels.copy(), picture.box)
+
+
 def load_reference(stored: StoredReference) -> Reference | None:
     part = open_stored(stored)
-    return Reference(stored.role, stored.frame_id, part.picture(stored.box)) if part else None
+    return Reference(stored.role, stored.frame_id, kept(part, stored.box)) if part else None
 
 
 @lru_cache(maxsize=12)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from solscreen.errors import BadInput
 from solscreen.runs.execution.frame_judge import FrameJudge, Reference, names_of
-from solscreen.runs.execution.references import BenchReferences, open_stored
+from solscreen.runs.execution.references import BenchReferences, kept, open_stored
 from solscreen.titration.questions import Topic
 from solscreen.titration.verdict import Box, State, Verdict, unusable
 from solscreen.titration.vials import USUAL
@@ -64,7 +64,7 @@ class RunJudge:
             return verdict, None
         part = read_part(photographs[0], self.region)
         if is_fresh:
-            self._dry = part.picture(verdict.box)
+            self._dry = kept(part, verdict.box)
         return verdict, part
 
     def judge_frame(
@@ -97,7 +97,7 @@ class RunJudge:
                 verdict = self.frames.judge_part(part, used)
         if verdict.state is State.UNUSABLE:
             return verdict, used
-        look = part.picture(verdict.box)
+        look = kept(part, verdict.box)
         if self.watches:
             verdict = self._watch(verdict, look, burst)
         self._earlier = [*self._earlier[:1], Reference("earlier", frame.id, look)]
@@ -135,8 +135,8 @@ class RunJudge:
         stored = references.stored(store, list(ends.items()))
         for each in stored:
             if part := open_stored(each):
-                self._earlier.append(Reference("earlier", each.frame_id, part.picture(each.box)))
+                self._earlier.append(Reference("earlier", each.frame_id, kept(part, each.box)))
                 self._view = view_of(part.photo, each.box)
         dry = references.frame_named(store, self._dry_name) if self.watches else None
         if dry and (part := open_stored(dry)):
-            self._dry = part.picture(dry.box)
+            self._dry = kept(part, dry.box)

@@ -23,12 +23,14 @@ from solscreen.server import campaign_submitting as submitting
 from solscreen.server.campaign_submitting import CampaignSubmission, campaign_of
 from solscreen.server.errors import Refusal, refusal_of
 from solscreen.server.state import AppState, TheApp
+from solscreen.server.web import campaign_rack
 from solscreen.server.web.responses import download, page, see_other
 from solscreen.server.web.starting import startable_benches, typed_number
 from solscreen.titration.status import Source
 from solscreen.validation import validated
 
 router = APIRouter(prefix="/campaigns")
+router.include_router(campaign_rack.router)
 
 _SECTION = "Campaigns"
 _PAGE = 30
