@@ -34,8 +34,8 @@ class Upload(Base):
 
     run_id: Mapped[str] = mapped_column(ForeignKey("runs.id"), primary_key=True)
     prompt_number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    image_sha256: Mapped[str] = mapped_column(ForeignKey("images.sha256"))
-    pixels_sha256: Mapped[str]
+    image_sha256: Mapped[str] = mapped_column(ForeignKey("images.sha256"), index=True)
+    pixels_sha256: Mapped[str] = mapped_column(index=True)
     """The same for a copy whose metadata differs."""
 
 
@@ -48,6 +48,19 @@ class Activity(Base):
     text: Mapped[str]
     seconds: Mapped[float | None]
     began_at: Mapped[datetime]
+
+
+class Owner(Base):
+    """The device that a guided run, or a row's first, belongs to. The latest counts."""
+
+    __tablename__ = "owners"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    browser_id: Mapped[str]
+    """No foreign key, since unpairing deletes the browser."""
+    name: Mapped[str]
+    since: Mapped[datetime] = mapped_column(default=now)
 
 
 class RowEntry(Base):

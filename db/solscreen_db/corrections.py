@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from sqlalchemy import Select, case, func, select
-from sqlalchemy.orm import aliased
+from sqlalchemy import ColumnElement, Select, case, func, select
+from sqlalchemy.orm import Session, aliased
 
 from solscreen.errors import BadInput
 from solscreen.titration.status import Source
@@ -17,6 +17,7 @@ from solscreen_db.tables import Correction, Frame, Image, Run, Step, Verdict
 
 NO_LABEL = "none"
 """Takes back a frame's earlier corrections."""
+DISCARDED = "discarded"
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,26 @@ class StoredFrame:
     model_id: str
     step_state: State | None
     correction: Correction | None
-    """The latest."""
+    """The latest label."""
+    discarded: bool = False
+
+
+def state_of_label(label: str) -> State:
+    return State.DISSOLVED if label == "dissolved" else State.UNDISSOLVED
+
+
+def marks_in(session: Session, run_id: str) -> dict[int, str]:
+    """For each frame that has one, its label or `DISCARDED`."""
+    query = select(Correction.frame_id, Correction.label).join(Frame).where(Frame.run_id == run_id)
+    latest = {frame_id: mark for frame_id, mark in session.execute(query.order_by(Correction.id))}  # noqa: C416
+    return {frame_id: mark for frame_id, mark in latest.items() if mark != NO_LABEL}
+
+
+def is_discarded() -> ColumnElement[bool]:
+    """For a query of frames."""
+    made = aliased(Correction)
+    latest = select(made.label).where(made.frame_id == Frame.id).order_by(made.id.desc()).limit(1)
+    return func.coalesce(latest.correlate(Frame).scalar_subquery(), "") == DISCARDED
 
 
 def stored_frames(store: Store, run_id: str) -> list[StoredFrame]:
@@ -61,6 +81,7 @@ def least_certain(store: Store, run_ids: Sequence[str], limit: int) -> list[Stor
     query = _judged().where(
         Frame.run_id.in_(run_ids), Verdict.state != State.UNUSABLE, Correction.id.is_(None)
     )
+    query = query.join(Run, Run.id == Frame.run_id).where(Run.void.is_(None))
     decided = case((Verdict.state == State.UNSURE, 0), else_=1)
     certainty = func.abs(func.coalesce(Verdict.p_dissolved, 1) - 0.5)
     return _read(store, query.order_by(decided, certainty, Frame.id.desc()).limit(limit))
@@ -68,8 +89,9 @@ def least_certain(store: Store, run_ids: Sequence[str], limit: int) -> list[Stor
 
 def corrected_runs(store: Store, bench: str | None, source: Source) -> list[str]:
     """The ids of those in which somebody has labelled a frame, the oldest first."""
-    labelled = select(Frame.run_id).join(Correction).where(Correction.label != NO_LABEL)
-    query = select(Run.id).where(Run.id.in_(labelled), Run.source == source)
+    is_label = Correction.label.not_in([NO_LABEL, DISCARDED])
+    labelled = select(Frame.run_id).join(Correction).where(is_label)
+    query = select(Run.id).where(Run.id.in_(labelled), Run.source == source, Run.void.is_(None))
     if bench:
         query = query.where(Run.bench == bench)
     with store.session() as session:
@@ -113,6 +135,7 @@ def _read(store: Store, query: "Select[*tuple[Any, ...]]") -> list[StoredFrame]:
 
 def _stored(images: Path, row: Sequence[Any]) -> StoredFrame:
     frame, verdict, correction, image, checked, step_state, number = row
+    discarded = correction is not None and correction.label == DISCARDED
     box = (verdict.x0, verdict.y0, verdict.x1, verdict.y1)
     return StoredFrame(
         id=frame.id,
@@ -130,7 +153,8 @@ def _stored(images: Path, row: Sequence[Any]) -> StoredFrame:
         box=None if None in box else cast(Box, box),
         model_id=verdict.model_id,
         step_state=State(step_state) if step_state else None,
-        correction=correction,
+        correction=None if discarded else correction,
+        discarded=discarded,
     )
 
 
@@ -142,19 +166,23 @@ def step_frames(store: Store, run_id: str, step: int) -> list[StoredFrame]:
     raise BadInput(f"Run {run_id} has {has}.")
 
 
-def correct(store: Store, run_id: str, step: int, label: str, number: int | None = None) -> None:
-    """Labels one photograph of a step, or else those that the step's label holds for."""
+def chosen_frames(
+    store: Store, run_id: str, step: int, number: int | None, label: str | None = None
+) -> list[StoredFrame]:
+    """One photograph of a step. Without its number, all, or those that a `label` holds for."""
     frames = step_frames(store, run_id, step)
-    if number is not None and not 1 <= number <= len(frames):
+    if number is None:
+        return _covered_by(label, frames) if label else frames
+    if not 1 <= number <= len(frames):
         raise BadInput(f"Step {step} has frames 1 to {len(frames)}, not {number}.")
-    chosen = _covered_by(label, frames) if number is None else [frames[number - 1]]
-    with store.session() as session:
-        session.add_all(Correction(frame_id=frame.id, label=label) for frame in chosen)
+    return [frames[number - 1]]
 
 
 def _covered_by(label: str, frames: Sequence[StoredFrame]) -> list[StoredFrame]:
     """Solid at the end of a step was there all along, but a clear vial may have cleared late."""
-    usable = [frame for frame in frames if frame.state is not State.UNUSABLE]
+    if label == NO_LABEL:
+        return [frame for frame in frames if frame.correction]
+    usable = [f for f in frames if f.state is not State.UNUSABLE and not f.discarded]
     if not usable:
         raise BadInput("Every photograph of that step was unusable. Label a good one with --frame.")
     if label != "dissolved":

@@ -4,55 +4,34 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlalchemy import func, select, update
-from sqlalchemy.orm import Session
 
-from solscreen.titration.history import History, Observation, OperatorReply
-from solscreen.titration.questions import STOP, Question, Topic
+from solscreen.titration.questions import Question, Topic
 from solscreen.titration.verdict import Box, State, Verdict
-from solscreen_db import frames, tables
+from solscreen_db import amendments, frames, runs, tables
 from solscreen_db.idle import Moment
 from solscreen_db.store import Store
-from solscreen_db.tables import Dose, Event, Frame, Prompt, now
+from solscreen_db.tables import Dose, Frame, Prompt, now
+from solscreen_db.transcript import Transcript, uptime_at
 
 
-class Journal:
+class Journal(Transcript):
     """Only the holder of the run's lock may write through it."""
 
     def __init__(self, store: Store, run_id: str) -> None:
         self._store = store
-        self._run_id = run_id
-        self.reload()
+        super().__init__(store, run_id)
 
-    def reload(self) -> None:
-        store, run_id = self._store, self._run_id
-        self.history = History()
-        self.in_doubt: Dose | None = None
-        self.vial_confirmed: int | None = None
-        """The event in which the operator last said that the vial is in place."""
-        self._active: Moment | None = None
-        self._last_seen: Moment | None = None
-        """The latest look, or before that the first dose."""
-        self._doses = self._prompts = 0
-        with store.session() as session:
-            in_order = select(Dose).filter_by(run_id=run_id).order_by(Dose.number)
-            self._load_doses(doses := session.scalars(in_order).all())
-            if first := next((dose for dose in doses if dose.delivered_ml), None):
-                self._last_seen = Moment(first.started_at, _uptime_s(session, first.sequence))
-            judged = (
-                select(Frame, tables.Verdict, Event.uptime_s)
-                .select_from(Frame)
-                .join(tables.Verdict)
-                .outerjoin(Event, Event.id == Frame.sequence)
-                .where(Frame.run_id == run_id)
-                .order_by(Frame.id)
-            )
-            last_frame = None
-            for last_frame, verdict, uptime_s in session.execute(judged):
-                self._note_sight(last_frame, verdict, uptime_s)
-            asked = select(Prompt).filter_by(run_id=run_id).order_by(Prompt.number)
-            self._load_answers(prompts := session.scalars(asked).all())
-            if doses:
-                self._active = _last_activity(session, doses[-1], last_frame, prompts)
+    def is_outdated(self) -> bool:
+        """Whether somebody has since amended what the next action depends on."""
+        with self._store.session() as session:
+            return amendments.latest_steering(session, self._run_id) != self.steering
+
+    def catch_up(self) -> None:
+        """With amendments. What only the loop knows, such as the stirring so far, stays."""
+        if self.is_outdated():
+            now_known = Transcript(self._store, self._run_id)
+            self.history.steps, self.mass_mg = now_known.history.steps, now_known.mass_mg
+            self.steering = now_known.steering
 
     @property
     def has_dosed(self) -> bool:
@@ -85,17 +64,19 @@ class Journal:
 
     def settle_dose(self, dose: Dose, delivered_ml: float, by: str) -> None:
         with self._store.session() as session:
+            runs.lock_row(session, self._run_id)  # A volume may be amended at this moment.
             row = session.get_one(Dose, (self._run_id, dose.number))
             row.delivered_ml, row.settled_by, row.settled_at = delivered_ml, by, now()
             if delivered_ml:
                 step = session.get(tables.Step, (self._run_id, dose.step)) or tables.Step(
                     run_id=self._run_id, number=dose.step, dose_ml=0.0
                 )
+                before = session.get(tables.Step, (self._run_id, dose.step - 1))
                 step.dose_ml = round(step.dose_ml + delivered_ml, 6)
-                step.volume_ml = round(self.history.volume_ml + delivered_ml, 6)
+                step.volume_ml = round((before.volume_ml if before else 0.0) + step.dose_ml, 6)
                 session.add(step)
                 if self._last_seen is None:
-                    self._last_seen = Moment(row.started_at, _uptime_s(session, row.sequence))
+                    self._last_seen = Moment(row.started_at, uptime_at(session, row.sequence))
         self.history.add_stroke(dose.step, delivered_ml, dose.owed_ml)
         self.in_doubt = None
 
@@ -134,7 +115,7 @@ class Journal:
     ) -> None:
         frames.add_verdict(self._store, frame.id, model_id, verdict, used)
         with self._store.session() as session:
-            self._note_sight(frame, verdict, _uptime_s(session, frame.sequence))
+            self._note_sight(frame, verdict, uptime_at(session, frame.sequence))
         self.history.unseen_stir_s = 0.0
         self.note_activity()
 
@@ -196,69 +177,3 @@ class Journal:
             # It may have waited for a worker, or been stamped by a computer that is ahead.
             self._active = replace(Moment.present(), at=min(prompt.answered_at, now()))
         return prompt.answer
-
-    def _load_doses(self, doses: Sequence[Dose]) -> None:
-        self._doses = len(doses)
-        for dose in doses:
-            if dose.delivered_ml is None:
-                self.in_doubt = dose
-            else:
-                self.history.add_stroke(dose.step, dose.delivered_ml, dose.owed_ml)
-
-    def _load_answers(self, prompts: Sequence[Prompt]) -> None:
-        self._prompts = prompts[-1].number if prompts else 0
-        for prompt in prompts:
-            self._note_answer(prompt)
-
-    def _note_sight(
-        self, frame: Frame, verdict: Verdict | tables.Verdict, uptime_s: float | None
-    ) -> None:
-        assert frame.step is not None and frame.stirred_s is not None
-        before, self._last_seen = self._last_seen, Moment(frame.taken_at, uptime_s)
-        self.history.steps[frame.step - 1].sights.append(
-            Observation(
-                State(verdict.state),
-                frame.stirred_s,
-                verdict.solid,
-                verdict.reason,
-                frame.temperature_c,
-                verdict.stirred,
-                verdict.rise,
-                before.seconds_until(self._last_seen) if before else 0.0,
-                verdict.level,
-            )
-        )
-
-    def _note_answer(self, prompt: Prompt) -> None:
-        if prompt.answer == STOP and STOP in prompt.choices:
-            self.history.stopped = True
-        if prompt.answer is None or prompt.answered_at is None or not prompt.acted_on:
-            return
-        topic = Topic(prompt.topic)
-        if prompt.step:
-            answer = OperatorReply(topic, prompt.answer, prompt.after_sights)
-            self.history.steps[prompt.step - 1].answers.append(answer)
-        if topic is Topic.VIAL:
-            self.vial_confirmed = prompt.answer_sequence or 0
-
-
-def _last_activity(
-    session: Session, dose: Dose, frame: Frame | None, prompts: Sequence[Prompt]
-) -> Moment:
-    """Rows from before the sequence was kept have none, and come first."""
-    ours = [(dose.sequence or 0, dose.started_at)]
-    if frame:
-        ours.append((frame.sequence or 0, frame.taken_at))
-    answers = [
-        (prompt.answer_sequence or 0, prompt.answered_at)
-        for prompt in prompts
-        if prompt.topic == Topic.LONG_GAP and prompt.acted_on and prompt.answered_at
-    ]
-    sequence, at = latest = max(ours + answers)
-    # An answer may come by way of another computer, whose uptime says nothing here.
-    return Moment(at, _uptime_s(session, sequence) if latest in ours else None)
-
-
-def _uptime_s(session: Session, sequence: int | None) -> float | None:
-    event = session.get(Event, sequence) if sequence else None
-    return event.uptime_s if event else None

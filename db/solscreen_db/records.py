@@ -1,11 +1,12 @@
 """Runs as users and programs read them."""
 
+import json
 from collections.abc import Collection, Iterator
-from datetime import datetime
+from datetime import date, datetime, time
 from typing import Any, Literal
 
 from pydantic import BaseModel, TypeAdapter
-from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy import ColumnElement, Text, cast, func, or_, select
 from sqlalchemy.orm import Session, joinedload
 
 from solscreen.errors import BadInput
@@ -14,10 +15,11 @@ from solscreen.titration.goals import reaches
 from solscreen.titration.result import Result
 from solscreen.titration.status import Source, Status, TemperatureBasis
 from solscreen.titration.verdict import State
-from solscreen_db import runs
+from solscreen_db import amendments, runs
+from solscreen_db.amendments import AmendmentRecord
 from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
-from solscreen_db.tables import Bracket, Dose, Run
+from solscreen_db.tables import Dose, ResultColumns, Run
 
 _RESULT = TypeAdapter(Result)
 _MOST_WORDS = 20
@@ -37,6 +39,8 @@ class StepRecord(BaseModel, from_attributes=True):
     dose_ml: float
     volume_ml: float
     state: State | None
+    corrected_state: State | None = None
+    """Where a label or a discarded photograph has changed what the step shows."""
     stirred_s: float | None
     temperature_c: float | None
 
@@ -66,7 +70,15 @@ class RunSummary(BaseModel):
     """The vial's place on a rack, from 1."""
     reported_by: Literal["program", "person"] | None
     """Who did each action and reported it, where solscreen did not drive the bench."""
+    meta: dict[str, str] = {}
     result: Result | None
+    """The current one, with every correction. A void run has none."""
+    corrected: bool = False
+    """The result rests on an amendment."""
+    original_result: Result | None = None
+    """Null until the run is corrected or void, and if it first gave no bound."""
+    void: str | None = None
+    """Why the run does not count."""
     threshold_mg_ml: float | None
     meets_threshold: bool | None
     """Null without a threshold, and where the bracket does not settle it."""
@@ -87,6 +99,7 @@ class RunSummary(BaseModel):
 
 class RunRecord(RunSummary):
     steps: list[StepRecord]
+    amendments: list[AmendmentRecord] = []
     dose_in_doubt_ml: float | None
     """A dose that was begun, of which an unknown part is in the vial beyond `steps`."""
     question: QuestionRecord | None
@@ -113,6 +126,9 @@ def read_run(store: Store, id_or_start: str) -> RunRecord:
         return RunRecord(
             **summary,
             steps=[StepRecord.model_validate(step) for step in run.steps],
+            amendments=list(
+                map(AmendmentRecord.model_validate, amendments.of_run(session, run_id))
+            ),
             dose_in_doubt_ml=None
             if summary["status"] == Status.RUNNING
             else _dose_in_doubt_ml(session, run),
@@ -133,29 +149,44 @@ def list_runs(
     limit: int | None = None,
     after: Run | None = None,
     search: str | None = None,
+    since: date | None = None,
+    until: date | None = None,
     **equal: str | None,
 ) -> Iterator[RunSummary]:
     """Newest first, read in batches. Case does not matter.
 
-    `equal` names columns to match. Each word of `search` must be in the solute, the solvent or the
-    vial's id, or start the run's id.
+    `equal` names columns to match. Each word of `search` must be in "SOLUTE in SOLVENT", the vial's
+    id or the details, or start the run's id.
     """
     orphaned = runs.orphans(store)
-    query = select(Run).options(joinedload(Run.bracket))
+    query = select(Run).options(joinedload(Run.bracket), joinedload(Run.original))
     query = query.order_by(Run.sequence.desc())
     if after:
         query = query.where(Run.sequence < after.sequence)
+    if since:
+        query = query.where(Run.created_at >= datetime.combine(since, time.min).astimezone())
+    if until:
+        query = query.where(Run.created_at <= datetime.combine(until, time.max).astimezone())
     for name, value in equal.items():
         if value is not None:
             query = query.where(_matches(name, value, orphaned))
     if len(words := (search or "").replace("\0", " ").split()) > _MOST_WORDS:
         raise BadInput(f"Search for at most {_MOST_WORDS} words.")
     for word in words:
-        within = (column.icontains(word, autoescape=True) for column in _TYPED.values())
-        query = query.where(or_(*within, Run.id.startswith(word.lower(), autoescape=True)))
+        query = query.where(_mentions(word))
     with store.session() as session:
         for run in session.scalars(query.limit(limit).execution_options(yield_per=100)):
             yield RunSummary(**_summary(run, orphaned))
+
+
+def _mentions(word: str) -> ColumnElement[bool]:
+    sample = _TYPED["solute"] + " in " + _TYPED["solvent"]
+    return or_(
+        sample.icontains(word, autoescape=True),
+        Run.vial_id.icontains(word, autoescape=True),
+        cast(Run.meta, Text).icontains(json.dumps(word)[1:-1], autoescape=True),  # As it is stored.
+        Run.id.startswith(word.lower(), autoescape=True),
+    )
 
 
 def _matches(name: str, value: str, orphaned: Collection[str]) -> ColumnElement[bool]:
@@ -167,7 +198,7 @@ def _matches(name: str, value: str, orphaned: Collection[str]) -> ColumnElement[
 
 
 def _summary(run: Run, orphaned: Collection[str]) -> dict[str, Any]:
-    result = _result(run.bracket) if run.bracket else None
+    result = result_in(run.bracket)
     threshold = run.protocol.get("threshold_mg_ml")
     meets = threshold and result and reaches(threshold, result.low_mg_ml, result.high_mg_ml)
     derived = {
@@ -175,6 +206,7 @@ def _summary(run: Run, orphaned: Collection[str]) -> dict[str, Any]:
         "solvent": run.solvent.name,
         "station": run.vial.station,
         "result": result,
+        "original_result": result_in(run.original) if run.corrected or run.void else None,
         "threshold_mg_ml": threshold,
         "meets_threshold": meets,
     }
@@ -184,7 +216,9 @@ def _summary(run: Run, orphaned: Collection[str]) -> dict[str, Any]:
     return {name: getattr(run, name) for name in stored} | derived
 
 
-def _result(bracket: Bracket) -> Result:
+def result_in(bracket: ResultColumns | None) -> Result | None:
+    if bracket is None:
+        return None
     return _RESULT.validate_python({n: getattr(bracket, n) for n in Result.__dataclass_fields__})
 
 

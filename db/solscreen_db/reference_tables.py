@@ -25,5 +25,5 @@ class VerdictReference(Base):
     __tablename__ = "verdict_references"
 
     verdict_id: Mapped[int] = mapped_column(ForeignKey("verdicts.id"), primary_key=True)
-    frame_id: Mapped[int] = mapped_column(ForeignKey("frames.id"), primary_key=True)
+    frame_id: Mapped[int] = mapped_column(ForeignKey("frames.id"), primary_key=True, index=True)
     role: Mapped[str] = mapped_column(primary_key=True)

@@ -11,7 +11,7 @@ from sqlalchemy.orm import aliased
 from solscreen.titration.questions import NO, YES, Topic
 from solscreen.titration.verdict import Box, State
 from solscreen.titration.vials import USUAL
-from solscreen_db.corrections import NO_LABEL, stored_frames
+from solscreen_db.corrections import DISCARDED, NO_LABEL, stored_frames
 from solscreen_db.reference_tables import BenchReference, VerdictReference
 from solscreen_db.store import Store
 from solscreen_db.tables import Correction, Frame, Image, Prompt, Run, Verdict
@@ -55,12 +55,15 @@ def shown(
     query = select(BenchReference.frame_id, BenchReference.role).filter_by(
         bench=bench, source=source, **({"accepted": True} if accepted_only else {})
     )
+    of_void = select(Run.id).where(Run.bench == bench, Run.void.is_not(None))
+    of_void = of_void.where(Frame.name.endswith(_IN_RUN + Run.id)).correlate(Frame)
+    query = query.join(Frame, Frame.id == BenchReference.frame_id).where(~of_void.exists())
     return stored(store, _rows(store, query.order_by(BenchReference.frame_id.desc())))
 
 
 def judged_by_chemist(store: Store, bench: str, source: str) -> list[StoredReference]:
     """Looks that she answered for in a run, or labelled since. The newest first."""
-    of_run = (Run.bench == bench) & (Run.source == source)
+    of_run = (Run.bench == bench) & (Run.source == source) & Run.void.is_(None)
     roles = _answered(store, of_run) | _labelled(store, of_run)
     judged = sorted(((id_, role) for id_, role in roles.items() if role), reverse=True)
     return stored(store, judged)
@@ -116,7 +119,7 @@ def stored(store: Store, roles: Sequence[tuple[int, str]]) -> list[StoredReferen
 
 
 def _labelled(store: Store, of_run: Any) -> dict[int, str | None]:
-    """None for a label that was taken back."""
+    """None for a label that was taken back, and for a photograph that was discarded."""
     later = aliased(Correction)
     overruled = select(later.id).where(later.frame_id == Frame.id, later.id > Correction.id)
     query = (
@@ -127,7 +130,7 @@ def _labelled(store: Store, of_run: Any) -> dict[int, str | None]:
         .where(of_run, ~overruled.exists())
         .order_by(Correction.id.desc())
     )
-    roles: dict[str, str | None] = {"dissolved": "blank", NO_LABEL: None}
+    roles: dict[str, str | None] = {"dissolved": "blank", NO_LABEL: None, DISCARDED: None}
     return {id_: roles.get(label, "solid") for id_, label in _rows(store, query)}
 
 
@@ -143,7 +146,7 @@ def _answered(store: Store, of_run: Any) -> dict[int, str | None]:
     roles: dict[int, str | None] = {}
     for run_id, step, number, answer in reversed(answers):
         seen = next((f for f in frames[run_id] if (f.step, f.number) == (step, number)), None)
-        if seen is None or seen.state is State.UNUSABLE:
+        if seen is None or seen.discarded or seen.state is State.UNUSABLE:
             continue
         # She looked later than the camera did, and the solid that it saw may have gone since.
         may_have_gone = answer == YES and seen.state is State.UNDISSOLVED

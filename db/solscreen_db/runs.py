@@ -68,6 +68,12 @@ def change(store: Store, run_id: str, **values: object) -> None:
         )
 
 
+def lock_row(session: Session, run_id: str) -> Run:
+    """The run as it is now. Whoever else amends, doses or ends it waits for this transaction."""
+    session.execute(update(Run).where(Run.id == run_id).values(corrected=Run.corrected))
+    return session.get_one(Run, run_id, populate_existing=True)
+
+
 def requests_to(store: Store, run_id: str) -> tuple[bool, bool, str | None]:
     """Whether to cancel, whether to pause, and what another computer asks of the bench."""
     query = (

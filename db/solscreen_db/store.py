@@ -5,8 +5,9 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Protocol
 
 from sqlalchemy import text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -21,6 +22,12 @@ from solscreen_db.tables import Base
 
 _LEAST_ROOM_MB = 20
 _QUICK_TO_CHECK_BYTES = 32 * 10**6
+
+
+class Sessions(Protocol):
+    """All of a store that a migration can offer."""
+
+    def session(self) -> AbstractContextManager[Session]: ...
 
 
 class Store:

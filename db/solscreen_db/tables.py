@@ -18,6 +18,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    false,
     func,
     insert,
 )
@@ -119,6 +120,12 @@ class Run(Base):
     solute: Mapped[Compound] = _compound("solute")
     solvent: Mapped[Compound] = _compound("solvent")
     mass_mg: Mapped[float]
+    """As amended. So are `meta`, and the volumes in `steps`."""
+    meta: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
+    void: Mapped[str | None]
+    """Why it does not count."""
+    corrected: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Its result rests on an amendment."""
     temperature_c: Mapped[float]
     temperature_basis: Mapped[str]
     heated: Mapped[bool]
@@ -145,6 +152,7 @@ class Run(Base):
 
     steps: Mapped[list["Step"]] = relationship(order_by="Step.number")
     bracket: Mapped["Bracket | None"] = relationship()
+    original: Mapped["OriginalBracket | None"] = relationship()
     vial: Mapped["Vial"] = relationship(lazy="joined", cascade="all, delete-orphan")
 
 
@@ -182,6 +190,8 @@ class Step(Base):
     dose_ml: Mapped[float]
     volume_ml: Mapped[float]
     state: Mapped[str | None]
+    corrected_state: Mapped[str | None]
+    """Where a label or a discarded photograph has changed what the step shows."""
     stirred_s: Mapped[float | None]
     temperature_c: Mapped[float | None]
     set_c: Mapped[float | None]
@@ -246,7 +256,7 @@ class FrameImage(Base):
     role: Mapped[str] = mapped_column(primary_key=True)
     """`checked` on that background, or `burst` while the vial was stirred or as that stopped."""
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    image_sha256: Mapped[str] = mapped_column(ForeignKey("images.sha256"))
+    image_sha256: Mapped[str] = mapped_column(ForeignKey("images.sha256"), index=True)
 
 
 class Model(Base):
@@ -290,7 +300,7 @@ class FeatureVector(Base):
 
 
 class Correction(Base):
-    """A person's label for a frame. The latest counts, and the verdict stays as it was."""
+    """A frame's label, or `discarded`. The latest counts, and the verdict stays as it was."""
 
     __tablename__ = "corrections"
 
@@ -298,6 +308,27 @@ class Correction(Base):
     frame_id: Mapped[int] = mapped_column(ForeignKey("frames.id"), index=True)
     label: Mapped[str]
     made_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Amendment(Base):
+    """One thing that a person has put right, with who, when and why. It never changes."""
+
+    __tablename__ = "amendments"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id"), index=True)
+    kind: Mapped[str]
+    step: Mapped[int | None]
+    frames: Mapped[list[int] | None] = mapped_column(JSON(none_as_null=True))
+    key: Mapped[str | None]
+    was: Mapped[Any] = mapped_column(JSON(none_as_null=True), nullable=True)
+    value: Mapped[Any] = mapped_column(JSON(none_as_null=True), nullable=True)
+    reason: Mapped[str | None]
+    made_by: Mapped[str | None]
+    """Null for a label from before names were kept."""
+    made_at: Mapped[datetime] = mapped_column(default=now)
+    result_before: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
+    result_after: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
 
 
 class Prompt(Base):
@@ -339,11 +370,7 @@ class Action(Base):
     sequence: Mapped[int] = sequence_column()
 
 
-class Bracket(Base):
-    """A run's result. The view `results` shows it beside the run."""
-
-    __tablename__ = "brackets"
-
+class ResultColumns:
     run_id: Mapped[str] = mapped_column(ForeignKey("runs.id"), primary_key=True)
     kind: Mapped[str]
     low_mg_ml: Mapped[float | None]
@@ -366,3 +393,15 @@ class Bracket(Base):
     """What the high bound allows for evaporation."""
     measured_c: Mapped[float | None]
     flags: Mapped[list[str]]
+
+
+class Bracket(ResultColumns, Base):
+    """A run's current result. The view `results` shows it beside the run."""
+
+    __tablename__ = "brackets"
+
+
+class OriginalBracket(ResultColumns, Base):
+    """A run's result without any amendment. It never changes."""
+
+    __tablename__ = "original_brackets"

@@ -31,6 +31,7 @@ def correct(
     from solscreen.cli.describe import heading
     from solscreen.cli.score_text import columns
     from solscreen.home import Home
+    from solscreen.runs import amending
     from solscreen.runs.wording import duration
     from solscreen.vision.datasets import label_named
     from solscreen_db import corrections
@@ -44,7 +45,8 @@ def correct(
             label = label if label == corrections.NO_LABEL else label_named(label)
         except BadInput as error:
             raise BadInput(f"--label: {error}.") from None
-        corrections.correct(store, run.id, step, label, frame)
+        chosen = corrections.chosen_frames(store, run.id, step, frame, label)
+        amending.label(store, chosen, label, "terminal")
     rows = [
         (
             each.number,

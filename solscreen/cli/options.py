@@ -48,6 +48,8 @@ def _parameter(model: type[BaseModel], name: str) -> inspect.Parameter:
     kind: Any = next((kind for kind in (bool, int, float, Path) if holds(model, name, kind)), str)
     if get_origin(field.annotation) is tuple:
         kind = list[kind]
+    if name == "meta":
+        kind = list[str]
     if kind is bool and field.default is None:
         flag += f"/--no-{flag[2:]}"
     return inspect.Parameter(

@@ -14,10 +14,10 @@ def settings_of(run: Run) -> TitrationSettings:
     return TitrationSettings.model_validate(run.protocol)
 
 
-def method_of(run: Run) -> Method:
+def method_of(run: Run, mass_mg: float | None = None) -> Method:
     return Titration(
         settings_of(run),
-        run.mass_mg,
+        mass_mg or run.mass_mg,
         run.solute,
         run.solvent,
         set_c=run.temperature_c if run.heated else None,

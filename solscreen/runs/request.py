@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
+from solscreen.titration.meta import Meta
 from solscreen.titration.options import At, holds, option
 from solscreen.titration.protocol import Choices, Frozen
 from solscreen.titration.vials import MOST_STATIONS
@@ -77,4 +78,10 @@ class TitrationRequest(Choices, _Sample):
     )
     sim_evaporation_ml_h: float | None = _simulator(
         "Simulated loss", "mL/h", "Opens the vial, to lose this much.", at=At.COMMAND, ge=0, le=1000
+    )
+    meta: Meta | None = option(
+        "Details",
+        "",
+        "KEY=VALUE, once for each: operator, lot, form, notes or any other.",
+        at=At.COMMAND | At.CAMPAIGN,
     )

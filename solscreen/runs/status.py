@@ -1,17 +1,17 @@
 """The one place where a run's status changes."""
 
 from collections.abc import Collection
-from dataclasses import asdict
 
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
+from solscreen.runs import current
 from solscreen.runs.methods import method_of
 from solscreen.titration.status import Status
 from solscreen_db import jobs
-from solscreen_db.journal import Journal
 from solscreen_db.store import Store
-from solscreen_db.tables import Bracket, Run, Vial, next_sequence, now
+from solscreen_db.tables import Run, Vial, next_sequence, now
+from solscreen_db.transcript import Transcript
 
 _QUEUED, _RUNNING, _WAITING = Status.QUEUED, Status.RUNNING, Status.WAITING
 _INTERRUPTED = Status.INTERRUPTED
@@ -57,13 +57,12 @@ def note_start(store: Store, run_id: str) -> None:
 
 def end(store: Store, run: Run, to: Status, message: str, warning: str | None = None) -> None:
     """Store the final status and the bounds so far, together."""
-    method, history = method_of(run), Journal(store, run.id).history
-    result = method.result(history)
-    message = " ".join(filter(None, [message, method.shortfall(history)]))
-    with store.session() as session:
-        ending = {"message": message, "warning": warning, "finished_at": now()}
-        if _move(session, run.id, to, tuple(Status), **ending) and result:
-            session.add(Bracket(run_id=run.id, **asdict(result)))
+    known = Transcript(store, run.id)
+    shortfall = method_of(run, known.mass_mg).shortfall(known.history)
+    message = " ".join(filter(None, [message, shortfall]))
+    with store.together():
+        if move(store, run.id, to, message, warning=warning, finished_at=now()):
+            current.keep(store, run.id, is_ending=True)
     store.home.simulated_vial(run.id).unlink(missing_ok=True)
 
 

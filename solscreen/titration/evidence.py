@@ -31,10 +31,19 @@ class Outcome(Enum):
 
 Evidence = Outcome | Look | Question
 
+_OUTCOMES = {
+    State.UNDISSOLVED: Outcome.SOLID,
+    State.DISSOLVED: Outcome.CLEAR,
+    State.UNSURE: Outcome.UNSURE,
+    State.UNUSABLE: Outcome.UNUSABLE,
+}
+
 
 def step_outcome(protocol: TitrationSettings, steps: Sequence[Step]) -> Evidence:
     """The evidence of the last step; the earlier ones give its context."""
     step = steps[-1]
+    if step.ruling:
+        return _OUTCOMES[step.ruling]
     answer = step.answer(Topic.END_POINT)
     if answer and (answer.text == YES or step.has_word):
         return Outcome.CLEAR if answer.text == YES else Outcome.SOLID
@@ -76,12 +85,7 @@ def state_of(evidence: Evidence) -> State | None:
 def _recorded(protocol: TitrationSettings, steps: Sequence[Step]) -> Evidence:
     if not steps[-1].sights:
         return Look(protocol.recording[len(steps) - 1].hold_s)
-    return {
-        State.UNDISSOLVED: Outcome.SOLID,
-        State.DISSOLVED: Outcome.CLEAR,
-        State.UNSURE: Outcome.UNSURE,
-        State.UNUSABLE: Outcome.UNUSABLE,
-    }[steps[-1].sights[-1].state]
+    return _OUTCOMES[steps[-1].sights[-1].state]
 
 
 def _after_unusable(step: Step) -> Evidence:

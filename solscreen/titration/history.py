@@ -36,6 +36,12 @@ class Step:
     """The rest of a dose that takes more than one stroke of the pump."""
     sights: list[Observation] = field(default_factory=list)
     answers: list[OperatorReply] = field(default_factory=list)
+    ruling: State | None = None
+    """What a review has made of the step, where that stands in place of the rules."""
+    is_thin: bool = False
+    """It counts as clear, but a review has left it fewer photographs than the rules ask for."""
+    as_judged: list[Observation] | None = None
+    """The sights before any was labelled."""
 
     @property
     def stirred_s(self) -> float:
@@ -84,6 +90,11 @@ class History:
         """The number of the step that the next stroke belongs to, from 1."""
         unseen = bool(self.steps) and not self.steps[-1].sights
         return len(self.steps) if unseen else len(self.steps) + 1
+
+    def change_dose(self, step: int, by_ml: float) -> None:
+        self.steps[step - 1].dose_ml = round(self.steps[step - 1].dose_ml + by_ml, 6)
+        for each in self.steps[step - 1 :]:
+            each.volume_ml = round(each.volume_ml + by_ml, 6)
 
     def add_stroke(self, step: int, delivered_ml: float, owed_ml: float) -> None:
         if delivered_ml == 0:

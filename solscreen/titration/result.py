@@ -1,7 +1,7 @@
 """From a history to a bracket. Doubt widens it and never shifts it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
@@ -30,6 +30,8 @@ Flag = Literal[
     "program_confirmed",
     "program_decided",
     "program_overruled",
+    "fewer_photographs",
+    "clear_overruled",
 ]
 
 _SLIGHT_PERCENT = 7.0
@@ -56,6 +58,9 @@ FLAG_MEANINGS: dict[Flag, str] = {
     "program_confirmed": "The backend saw the end point, and the calling program confirmed it.",
     "program_decided": "Where the backend could not tell, the result rests on a program's answer.",
     "program_overruled": "A program overruled the backend, and the result rests on its answer.",
+    "fewer_photographs": "After a correction, fewer photographs than usual confirm the clear step.",
+    "clear_overruled": "The vial was taken to be clear, but a correction has withdrawn that. Only "
+    "a fresh vial can give a low bound.",
 }
 AS_A_PROGRAMS: dict[Flag, Flag] = {
     "chemist_confirmed": "program_confirmed",
@@ -111,7 +116,7 @@ def find_end_point(protocol: TitrationSettings, mass_mg: float, steps: Sequence[
     evidence = step_outcomes(protocol, steps)
     seen, all_clear = _where(evidence, Outcome.SOLID), _where(evidence, Outcome.CLEAR)
     clear = [index for index in all_clear if not seen or index > seen[-1]]
-    stuck = stuck_residue_start(steps, solid_in(protocol.capacity_ml, mass_mg))
+    stuck = _stuck_from(steps, seen, solid_in(protocol.capacity_ml, mass_mg))
     solid = [index for index in seen if stuck is None or index < stuck]
     known = None if stuck is None else stuck + 1
     last, lag_percent = _too_little(protocol, mass_mg, steps[:known], solid)
@@ -129,6 +134,7 @@ def find_end_point(protocol: TitrationSettings, mass_mg: float, steps: Sequence[
         "untimed": untimed,
         "unsure_steps": bool(_where(inside, Outcome.UNSURE, Outcome.SHALLOW, Outcome.UNUSABLE)),
         "withdrawn": clear != all_clear,
+        "fewer_photographs": bool(clear) and all(steps[index].is_thin for index in clear),
     }
     whose = _chemists_part(steps[last or 0 :])
     return EndPoint(
@@ -137,6 +143,15 @@ def find_end_point(protocol: TitrationSettings, mass_mg: float, steps: Sequence[
         (*(flag for flag, is_raised in raised.items() if is_raised), *sorted(whose)),
         lag_percent,
     )
+
+
+def _stuck_from(steps: Sequence[Step], seen: Sequence[int], whole: float) -> int | None:
+    """Labels leave fewer measures to go by. That clears no residue of which some still shows."""
+    judged = [replace(step, sights=step.as_judged) if step.as_judged else step for step in steps]
+    now, before = stuck_residue_start(steps, whole), stuck_residue_start(judged, whole)
+    if before is None or not seen or seen[-1] < before:
+        return now
+    return before if now is None else min(now, before)
 
 
 def _too_little(

@@ -37,6 +37,8 @@ VIALS: dict[VialName, VialSize] = {
     "20ml": VialSize("20 mL vial", 20.0, 24.0, 25.0, 1.0, 0.01, 0.05, 2.0),
 }
 USUAL: VialName = "20ml"
+BRIM = 1.1
+"""Of a vial's capacity. No more can have gone in."""
 MOST_STATIONS = 96
 SIZE_SETTINGS = ("capacity_ml", "first_ml", "least_dose_ml", "faintest_solid_mg")
 

@@ -48,6 +48,7 @@ from solscreen.titration.compound import (
 )
 from solscreen.titration.dosing import smallest_dose_ml
 from solscreen.titration.forecast import suggested_mass_mg
+from solscreen.titration.meta import merged, of_the_sample
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.status import Source, Status, TemperatureBasis
 from solscreen.titration.vials import USUAL, VIALS, VialSize
@@ -147,6 +148,7 @@ def plan_run(home: Home, request: TitrationRequest) -> Run:
         id=secrets.token_hex(6),
         status=Status.QUEUED,
         vial_id=request.vial_id,
+        meta=merged(of_the_sample(refined.run.meta) if refined else {}, request.meta or {}),
         solute=solute,
         solvent=solvent,
         temperature_c=celsius,

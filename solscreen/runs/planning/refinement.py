@@ -7,6 +7,7 @@ from solscreen.runs.planning.evaporation import LOSSES
 from solscreen.runs.request import TitrationRequest
 from solscreen.titration.dosing import widest_hoped_percent
 from solscreen.titration.goals import limits_mg_ml, reaches
+from solscreen.titration.meta import of_the_sample
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.refining import better_mass_mg, is_within
 from solscreen.titration.result import Result
@@ -82,6 +83,7 @@ def plan_refinement(run: RunRecord, vial: VialName | None = None) -> TitrationRe
         first_ml=None if size and size.first_ml == protocol.first_ml else protocol.first_ml,
         backend=run.backend,
         refines=run.id,
+        meta=of_the_sample(run.meta) or None,
         **of_bench,
     )
 
@@ -89,6 +91,8 @@ def plan_refinement(run: RunRecord, vial: VialName | None = None) -> TitrationRe
 def result_to_refine(run: RunRecord) -> Result:
     if run.source == Source.REPLAYED:
         raise NothingToRefine(f"Run {run.id} replayed a recording, so there is no vial to repeat.")
+    if run.void:
+        raise NothingToRefine(f"Run {run.id} is void, so it has no bound to start from.")
     if run.result is None:
         raise NothingToRefine(f"Run {run.id} is {run.status}, and has no bound to start from.")
     return run.result

@@ -67,6 +67,9 @@ def earlier_run(home: Home, request: TitrationRequest, bench: str) -> Refined | 
         raise BadInput(
             FieldName("refines"), f" names run {run.id}, which is of {run.solute} in {run.solvent}."
         )
+    for key in ("lot", "form"):
+        if (first := run.meta.get(key)) and (request.meta or {}).get(key) not in (None, "", first):
+            raise BadInput(FieldName("refines"), f" names run {run.id}, whose {key} is {first}.")
     return refined
 
 

@@ -12,6 +12,7 @@ from solscreen.runs.reporting.report import Report
 from solscreen.runs.rigs.emergency_stop import EmergencyStop
 from solscreen.titration.protocol import SOLID_MG_ML
 from solscreen.titration.status import FINAL, Status
+from solscreen.titration.vials import BRIM
 from solscreen_db import actions, frames, guidance, runs
 from solscreen_db.locks import Busy
 from solscreen_db.runs import NotWaiting
@@ -20,8 +21,6 @@ from solscreen_db.tables import Action, Run
 
 _WAIT_S = 120.0
 """For the same report, sent twice at once, to be judged."""
-_BRIM = 1.1
-"""Of a vial's capacity. No more can have gone in."""
 
 
 def next_action(store: Store, run: Run) -> Action:
@@ -77,7 +76,7 @@ def _accept(progress: Progress, action: Action, done: Report, reported: dict[str
             raise NotWaiting(f"Somebody has answered that with {earlier}. Ask for the next action.")
     if done.ml is not None:
         total_ml = progress.journal.history.volume_ml + done.ml
-        if total_ml + run.mass_mg / SOLID_MG_ML > run.vial.capacity_ml * _BRIM:
+        if total_ml + run.mass_mg / SOLID_MG_ML > run.vial.capacity_ml * BRIM:
             raise bad_field(
                 "ml",
                 f"that would make {total_ml:g} mL in a vial of {run.vial.capacity_ml:g} mL. Is it "

@@ -50,6 +50,8 @@ class Rejudged:
 
 
 def rejudge(store: Store, run: Run, backend: AnyBackend) -> Rejudged:
+    if run.void:
+        raise BadInput(f"Run {run.id} is void, so it gives no result.")
     steps = Journal(store, run.id).history.steps
     # A run that is still going may have gained frames since its history was read.
     frames = stored_frames(store, run.id)[: sum(len(step.sights) for step in steps)]
@@ -64,7 +66,8 @@ def rejudge(store: Store, run: Run, backend: AnyBackend) -> Rejudged:
     verdicts = _verdicts(store, backend, frames)
     for frame, new in zip(frames, verdicts, strict=True):
         sights, at = steps[frame.step - 1].sights, frame.number - 1
-        sights[at] = replace(sights[at], state=new.state, solid=new.solid, reason=new.reason)
+        if not frame.discarded:
+            sights[at] = replace(sights[at], state=new.state, solid=new.solid, reason=new.reason)
         label = frame.correction.label if frame.correction else None
         shown[frame.step - 1].append(
             RejudgedFrame(

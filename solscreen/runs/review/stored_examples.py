@@ -21,6 +21,8 @@ from solscreen_db.tables import Frame, Run
 
 def named_runs(store: Store, ids: Sequence[str]) -> list[Run]:
     found = {run.id: run for run in (runs.find(store, start) for start in ids)}
+    if void := [run.id for run in found.values() if run.void]:
+        raise BadInput(f"Run {void[0]} is void, so nothing is learnt from its photographs.")
     if len({run.source for run in found.values()}) > 1:
         kinds = ", ".join(f"{run.id} is {run.source}" for run in found.values())
         raise BadInput(f"Measured, replayed and simulated runs are never pooled: {kinds}.")
@@ -29,7 +31,8 @@ def named_runs(store: Store, ids: Sequence[str]) -> list[Run]:
 
 def all_runs(store: Store) -> list[Run]:
     """The measured ones; with none, the replayed ones; with none of those, the simulated ones."""
-    photographed = select(Run).where(Run.id.in_(select(Frame.run_id))).order_by(Run.sequence)
+    photographed = select(Run).where(Run.id.in_(select(Frame.run_id)), Run.void.is_(None))
+    photographed = photographed.order_by(Run.sequence)
     with store.session() as session:
         for source in (Source.MEASURED, Source.REPLAYED, Source.SIMULATED):
             if found := session.scalars(photographed.where(Run.source == source)).all():
@@ -39,7 +42,9 @@ def all_runs(store: Store) -> list[Run]:
 
 def stored_examples(store: Store, chosen: Sequence[Run], scratch: Path) -> DataSet:
     """A run is a group and a bench is a rig. Crops to a bench's region are kept in `scratch`."""
-    frames = {run.id: stored_frames(store, run.id) for run in chosen}
+    frames = {
+        run.id: [f for f in stored_frames(store, run.id) if not f.discarded] for run in chosen
+    }
     # By image, since two replays of one recording hold the same photographs.
     made = sorted(
         (frame.correction.id, frame.image, frame.correction.label)
