@@ -2,10 +2,10 @@
 
 import time
 
-from solscreen.errors import BadInput
 from solscreen.runs import queue, service
 from solscreen.runs.operator_ui import OperatorUI
 from solscreen.runs.rigs import remote
+from solscreen.runs.slips import TypedAnswers
 from solscreen.titration.questions import Question, Topic
 from solscreen.titration.status import FINAL, Status
 from solscreen_db import jobs, runs
@@ -38,6 +38,7 @@ class _Follower:
         self._steps_shown = sum(bool(step.state) for step in read_run(store, run_id).steps)
         self._question_shown: int | None = None
         self._told: str | None = None
+        self._typed = TypedAnswers(store, run_id, operator)
 
     def go(self) -> None:
         while True:
@@ -73,15 +74,10 @@ class _Follower:
         self._operator.doing(f"{run.status.capitalize()} on {run.bench}")
 
     def _put_question(self, asked: QuestionRecord) -> None:
+        choices = tuple(asked.choices)
+        question = Question(Topic(asked.topic), asked.text, choices, asked.unit, asked.most)
         if asked.number != self._question_shown:
             self._question_shown = asked.number
-            choices = tuple(asked.choices)
-            self._operator.show(
-                Question(Topic(asked.topic), asked.text, choices, asked.unit, asked.most)
-            )
+            self._operator.show(question)
         if (typed := self._operator.reply(_POLL_S)) is not None:
-            try:
-                runs.answer(self._store, self._run_id, typed, number=asked.number)
-            except BadInput as error:
-                self._operator.tell(str(error))
-                self._question_shown = None
+            self._typed.take(asked.number, question, typed)

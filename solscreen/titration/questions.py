@@ -15,6 +15,9 @@ UNKNOWN = "unknown"
 READY = "ready"
 SKIP = "skip"
 
+_ENDING = (STOP, UNKNOWN)
+_MICROLITRES = ("μl", "ul")  # Folding the case makes both kinds of µ this one.
+
 
 class Topic(StrEnum):
     VIAL = "vial"
@@ -47,7 +50,7 @@ class Question:
         return " or ".join([*self.choices, *number]) or "text"
 
     def read(self, typed: str) -> str:
-        """The answer in its stored form. The start of a choice stands for it."""
+        """The answer in its stored form. The start of a choice will do, unless it ends the run."""
         typed = typed.strip()
         if typed and not self.choices and not self.unit:
             return typed
@@ -55,6 +58,8 @@ class Question:
             return DONE
         matches = [choice for choice in self.choices if choice.startswith(typed.casefold())]
         if typed and len(matches) == 1:
+            if matches[0] in _ENDING and typed.casefold() != matches[0]:
+                raise BadInput(f"To end the run, type the whole word: {matches[0]}.")
             return matches[0]
         if (number := self._number(typed)) is None:
             raise BadInput(f"Answer with {self.hint}, not {typed!r}.")
@@ -67,12 +72,14 @@ class Question:
     def _number(self, typed: str) -> float | None:
         if self.unit is None:
             return None
-        digits = typed.casefold().removesuffix(self.unit.casefold()).strip()
+        digits, in_unit = typed.casefold().removesuffix(self.unit.casefold()).strip(), 1
+        if self.unit == "mL" and digits.endswith(_MICROLITRES):
+            digits, in_unit = digits[:-2].strip(), 1000
         whole, comma, rest = digits.partition(",")
         if comma and len(rest) == 3 and whole.strip("0"):
             return None  # 1,250 could be either of two numbers.
         try:
-            number = float(digits.replace(",", "."))
+            number = float(digits.replace(",", ".")) / in_unit
         except ValueError:
             return None
         return number if math.isfinite(number) else None

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from solscreen.bench.devices import Declined
-from solscreen.errors import BadInput
 from solscreen.runs import status
 from solscreen.runs.halt import Halt
 from solscreen.runs.operator_ui import OperatorUI
 from solscreen.runs.rigs.station import Station
+from solscreen.runs.slips import TypedAnswers
 from solscreen.titration.evidence import ask_chemist
 from solscreen.titration.questions import STOP, Question, Topic
 from solscreen.titration.status import Status
-from solscreen_db import guidance, runs
+from solscreen_db import guidance
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
 from solscreen_db.tables import Prompt
@@ -48,6 +48,7 @@ class Prompter:
         self.takes_word = False
         """Whether the chemist may judge the vial unasked."""
         self._last_number = 0
+        self._typed = TypedAnswers(store, run_id, operator)
 
     def tell(self, text: str) -> None:
         self._operator.tell(text)
@@ -100,9 +101,5 @@ class Prompter:
             if not self._operator.at_hand:
                 raise NoOperator(question.text)
             if (typed := self._operator.reply(_POLL_S)) is not None:
-                try:
-                    runs.answer(self._store, self._run_id, typed, number=prompt.number)
-                except BadInput as error:
-                    self._operator.tell(str(error))
-                    self._operator.show(question)
+                self._typed.take(prompt.number, question, typed)
         return answer
