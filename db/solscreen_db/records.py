@@ -163,6 +163,7 @@ def list_runs(
     query = query.order_by(Run.sequence.desc())
     if after:
         query = query.where(Run.sequence < after.sequence)
+    _check_days(since, until)
     if since:
         query = query.where(Run.created_at >= datetime.combine(since, time.min).astimezone())
     if until:
@@ -177,6 +178,13 @@ def list_runs(
     with store.session() as session:
         for run in session.scalars(query.limit(limit).execution_options(yield_per=100)):
             yield RunSummary(**_summary(run, orphaned))
+
+
+def _check_days(since: date | None, until: date | None) -> None:
+    if not all(2000 <= day.year < 3000 for day in (since, until) if day):
+        raise BadInput("A date needs its whole year, from 2000 on: such as 2027-01-31.")
+    if since and until and since > until:
+        raise BadInput(f"The first day, {since}, is after the last, {until}.")
 
 
 def _mentions(word: str) -> ColumnElement[bool]:

@@ -3,6 +3,8 @@
 import csv
 import sys
 from collections.abc import Iterable
+from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from solscreen_db.records import RunSummary
 
 _TABLE_ROWS = 30
+_DAY = ["%Y-%m-%d"]
 
 
 def show(run_id: RunId, as_json: AsJson = False) -> None:
@@ -38,8 +41,9 @@ def show(run_id: RunId, as_json: AsJson = False) -> None:
     print(f"{heading(run)}\n\nStep  Dose (mL)  Total (mL)  Seen         Stirred")
     for number, step in enumerate(run.steps, 1):
         stirred = duration(step.stirred_s) if step.stirred_s else ""
-        seen = step.state or "(unfinished)"
-        print(f"{number:>4}  {step.dose_ml:>9.3f}  {step.volume_ml:>10.3f}  {seen:<12} {stirred}")
+        seen = step.corrected_state or step.state or "(unfinished)"
+        line = f"{number:>4}  {step.dose_ml:>9.3f}  {step.volume_ml:>10.3f}  {seen:<12} {stirred}"
+        print(f"{line}  (corrected from {step.state})" if step.corrected_state else line)
     print(f"\n{outcome(run)}")
 
 
@@ -52,6 +56,16 @@ def results(
             min=1, max=10**9, help=f"How many. By default {_TABLE_ROWS}, or all for an export."
         ),
     ] = None,
+    search: Annotated[
+        str | None, typer.Option(metavar="WORDS", help='Such as "urea in water", or a lot.')
+    ] = None,
+    bench: Annotated[str | None, typer.Option(metavar="NAME", help="Only this bench's.")] = None,
+    since: Annotated[
+        datetime | None, typer.Option(formats=_DAY, metavar="YYYY-MM-DD", help="The first day.")
+    ] = None,
+    until: Annotated[
+        datetime | None, typer.Option(formats=_DAY, metavar="YYYY-MM-DD", help="The last day.")
+    ] = None,
 ) -> None:
     """List runs and their results, newest first."""
     if as_json and as_csv:
@@ -62,20 +76,25 @@ def results(
         from solscreen_db.records import list_runs
         from solscreen_db.store import Store
 
-    store = Store(Home())
+    first, last = (day.date() if day else None for day in (since, until))
+    found = partial(list_runs, Store(Home()), search=search, bench=bench, since=first, until=last)
+    matches = list(found(limit=1))  # Also so that a refusal comes before any output.
     if as_json:
         print("[", end="")
-        for index, run in enumerate(list_runs(store, limit=limit)):
+        for index, run in enumerate(found(limit=limit)):
             print("," * bool(index), run.model_dump_json(ensure_ascii=True), sep="\n", end="")
         print("\n]")
     elif as_csv:
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-        csv.writer(sys.stdout).writerows(csv_rows(list_runs(store, limit=limit)))
+        csv.writer(sys.stdout).writerows(csv_rows(found(limit=limit)))
+    elif not matches and any((search, bench, since, until)):
+        print("No run matches.")
     else:
-        _print_table(list_runs(store, limit=(limit or _TABLE_ROWS) + 1), limit or _TABLE_ROWS)
+        _print_table(found(limit=(limit or _TABLE_ROWS) + 1), limit or _TABLE_ROWS)
 
 
 def _print_table(runs: Iterable["RunSummary"], most: int) -> None:
+    from solscreen.runs.wording import correction_mark, details
     from solscreen.titration.units import span
 
     rows = [
@@ -83,11 +102,11 @@ def _print_table(runs: Iterable["RunSummary"], most: int) -> None:
             run.id,
             f"{run.created_at.astimezone():%Y-%m-%d %H:%M}",
             run.source,
-            f"{run.solute} in {run.solvent}",
+            f"{run.solute} in {run.solvent}" + (f" ({lot})" if (lot := details(run.meta)) else ""),
             f"{run.celsius:g}",
             span(run.result.low_mg_ml, run.result.high_mg_ml) if run.result else "",
             run.status,
-            ", ".join(run.result.flags).replace("_", " ") if run.result else "",
+            "; ".join(filter(None, [correction_mark(run), _flags(run)])),
         )
         for run in runs
     ]
@@ -100,6 +119,10 @@ def _print_table(runs: Iterable["RunSummary"], most: int) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
     if len(rows) > most:
         print(f"These are the newest {most}; --limit shows more.")
+
+
+def _flags(run: "RunSummary") -> str:
+    return ", ".join(run.result.flags).replace("_", " ") if run.result else ""
 
 
 COMMANDS = (show, results)

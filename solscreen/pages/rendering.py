@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from solscreen.answers import goal_wording, vial_wording
-from solscreen.runs import wording
+from solscreen.runs import amendment_wording, wording
 from solscreen.titration.options import options_of
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.result import FLAG_MEANINGS, Result
@@ -17,7 +17,8 @@ from solscreen.titration.units import span
 from solscreen.titration.vials import VIALS
 
 _HERE = Path(__file__).parent
-_STYLE = "".join((_HERE / name).read_text("utf-8") for name in ("style.css", "campaign.css"))
+_SHEETS = ("style.css", "campaign.css", "lists.css", "record.css")
+_STYLE = "".join((_HERE / name).read_text("utf-8") for name in _SHEETS)
 _SCRIPT = (_HERE / "script.js").read_text("utf-8")
 
 
@@ -70,6 +71,7 @@ _ENVIRONMENT.globals |= {
     "REPORT_POLICY": REPORT_POLICY,
     "FLAG_MEANINGS": FLAG_MEANINGS,
     "wording": wording,
+    "amendment_wording": amendment_wording,
     "goal_wording": goal_wording,
     "vial_wording": vial_wording,
     "VIALS": VIALS,

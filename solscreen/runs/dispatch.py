@@ -7,7 +7,7 @@ from dataclasses import replace
 from solscreen.errors import SolscreenError
 from solscreen.runs import service, status
 from solscreen.runs.execution.execute import RunContext, execute
-from solscreen.runs.operator_ui import OperatorUI, PhoneOperator, RemoteOperator
+from solscreen.runs.operator_ui import NotingOperator, OperatorUI, PhoneOperator
 from solscreen.runs.queue import Queue, obstacle
 from solscreen.runs.rigs.rig import Kind, Rig
 from solscreen.titration.status import Status
@@ -47,13 +47,14 @@ def carry_out(store: Store, run_id: str, context: RunContext) -> None:
     run = runs.find(store, run_id)
     rig = Rig(store.home, run.bench)
     context = replace(context, operator=(operator := _operator(store, rig, run)))
-    jobs.change(store, run_id, in_flight=True)
     try:
+        jobs.change(store, run_id, in_flight=True)
         execute(store, run_id, context)
         gave_up = rig.has_drivers and not operator.at_hand
         if gave_up and runs.find(store, run_id).status == Status.WAITING:
             execute(store, run_id, context)  # With none at hand, it may now end.
     finally:
+        operator.close()
         if not context.shutdown.is_set():
             jobs.change(store, run_id, in_flight=False)
 
@@ -95,8 +96,9 @@ def _go_on_if_it_may(store: Store, rig: Rig, job: Job) -> None:
 
 def _operator(store: Store, rig: Rig, run: Run) -> OperatorUI:
     if not rig.has_drivers:
-        return OperatorUI()  # Nobody can put a simulated vial right, so a question pauses the run.
+        # Nobody can put a simulated vial right, so a question pauses the run.
+        return NotingOperator(store, run.id, patience_s=None)
     with suppress(SolscreenError):  # The run will record a fault in the configuration.
         if rig.config_for(run).needs_browser:
             return PhoneOperator(store, run.id)
-    return RemoteOperator(run.protocol["operator_wait_s"])
+    return NotingOperator(store, run.id, run.protocol["operator_wait_s"])

@@ -12,6 +12,8 @@ from solscreen_db.bench_links import Request
 from solscreen_db.store import Store
 
 PAUSED = "It was paused."
+STOPPED = "It was halted by an emergency stop."
+"""It is stored, so it must still be true after the reset."""
 
 
 class Halt(BaseException):
@@ -62,7 +64,7 @@ class StopCheck:
     def __call__(self) -> None:
         for stop in self._stops:
             if stop.is_set:
-                raise RunInterrupted(stop.message)
+                raise RunInterrupted(STOPPED)
         if self._shutdown.is_set():
             raise RunInterrupted(self._shutdown.why)
         if self._every_s and time.monotonic() < self._ask_at:
@@ -86,4 +88,4 @@ class StopCheck:
         for stop in self._stops:
             stop.set()
         bench_links.reply(self._store, bench, [Request.STOP], request=Request.REPORT)
-        raise RunInterrupted(self._stops[0].message)
+        raise RunInterrupted(STOPPED)

@@ -1,8 +1,11 @@
 """Whoever watches a run and answers its questions."""
 
 import math
+import threading
 import time
+from contextlib import suppress
 
+from solscreen.errors import SolscreenError
 from solscreen.titration.history import Step
 from solscreen.titration.questions import Question, Topic
 from solscreen.titration.verdict import State
@@ -11,6 +14,8 @@ from solscreen_db.store import Store
 
 GETTING_READY = "Getting ready"
 LEFT_AFTER_S = 1800.0
+
+_NOTE_EVERY_S = 0.5
 
 
 class OperatorUI:
@@ -37,6 +42,9 @@ class OperatorUI:
         """What was typed since `show`, waiting at most this long."""
         return None
 
+    def close(self) -> None:
+        """The run has no more to say."""
+
 
 class RemoteOperator(OperatorUI):
     """Somebody who may answer through the database, from the hook or another terminal.
@@ -58,6 +66,34 @@ class RemoteOperator(OperatorUI):
         time.sleep(wait_s)
         self.at_hand = time.monotonic() < self._deadline
         return None
+
+
+class NotingOperator(RemoteOperator):
+    """Stores what the run is doing, for the pages, from a thread that the run never waits for."""
+
+    def __init__(self, store: Store, run_id: str, patience_s: float | None) -> None:
+        """With no `patience_s`, nobody is at hand."""
+        super().__init__(patience_s or 0.0)
+        self.at_hand = patience_s is not None
+        self._store = store
+        self._run_id = run_id
+        self._latest: tuple[str, float | None] = (GETTING_READY, None)
+        self._closed = threading.Event()
+        threading.Thread(target=self._keep_noting, name="activity", daemon=True).start()
+
+    def doing(self, text: str, seconds: float | None = None) -> None:
+        self._latest = (text, seconds)
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _keep_noting(self) -> None:
+        noted = None
+        while not self._closed.wait(_NOTE_EVERY_S):
+            if (latest := self._latest) != noted:
+                with suppress(SolscreenError):  # The run itself reports a faulty database.
+                    guidance.note_activity(self._store, self._run_id, *latest)
+                    noted = latest
 
 
 class PhoneOperator(RemoteOperator):

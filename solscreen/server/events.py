@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Header
+from fastapi import APIRouter, Header, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
@@ -29,21 +29,25 @@ _STATUS = {"id", "status", "message", "warning", "question", "will_resume"}
     responses={200: {"content": {"text/event-stream": {}}}} | documented(404),
 )
 def follow_titration(
-    hub: TheApp, run_id: str, last_event_id: Annotated[int, Header(ge=0)] = 0
+    hub: TheApp, request: Request, run_id: str, last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> StreamingResponse:
     """`step` for each finished step, `status` at each change, and `end` with the whole run."""
     return StreamingResponse(
-        _events(hub, hub.run(run_id).id, last_event_id),
+        _events(hub, hub.run(run_id).id, last_event_id, request.state.browser),
         media_type="text/event-stream",
         headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"},
     )
 
 
-async def _events(hub: AppState, run_id: str, steps_sent: int) -> AsyncIterator[str]:
+async def _events(
+    hub: AppState, run_id: str, steps_sent: int, browser: str | None
+) -> AsyncIterator[str]:
     status_sent, spoke_at = None, time.monotonic()
     while True:
         try:
             run = (await run_in_threadpool(read_run, hub.store, run_id)).model_dump(mode="json")
+            if browser and not await run_in_threadpool(hub.pairings.is_paired, browser):
+                return
         except SolscreenError:
             return  # The client comes back with Last-Event-ID.
         ended = run["status"] in FINAL

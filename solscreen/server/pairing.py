@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, select, update
 
 from solscreen.server.credentials import Credentials
 from solscreen_db.browser_tables import Browser, PairingCode
@@ -75,6 +75,14 @@ class Pairings:
         in_use = select(Browser).where(Browser.seen_at > now() - timedelta(IDLE_DAYS))
         with self.store.session() as session:
             return list(session.scalars(in_use.order_by(Browser.paired_at.desc())))
+
+    def is_paired(self, browser_id: str) -> bool:
+        with self.store.session() as session:
+            return session.get(Browser, browser_id) is not None
+
+    def rename(self, browser_id: str, name: str) -> None:
+        with self.store.session() as session:
+            session.execute(update(Browser).filter_by(id=browser_id).values(name=name))
 
     def unpair(self, browser_id: str | None) -> int:
         """Without an id, all. Open codes go too, since that browser may have made one."""

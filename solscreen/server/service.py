@@ -88,6 +88,7 @@ def serve(
         _in_background(webhooks.keep_delivering, hub)
 
         def on_ready() -> None:
+            hub.prefect_ui = ui
             hub.ready.set()
             benches = [*here, *(f"{bench} (remote)" for bench in remote)]
             print(f"Hook:     {url}\nPrefect:  {ui}\nBenches:  {', '.join(benches)}", flush=True)

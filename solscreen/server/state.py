@@ -22,7 +22,7 @@ from solscreen_db.store import Store
 from solscreen_db.tables import Run
 
 
-@dataclass(frozen=True)
+@dataclass
 class AppState:
     store: Store
     settings: ServerSettings
@@ -33,6 +33,8 @@ class AppState:
     """Those of them that need a phone or a tablet, the built-in one first."""
     stopping: threading.Event
     ready: threading.Event = field(default_factory=threading.Event)
+    prefect_ui: str | None = None
+    """Its address, once it has started."""
 
     @property
     def benches(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Submitting, reading and steering runs."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Header, Query, Response, UploadFile
@@ -32,6 +32,9 @@ class Filters(Frozen):
     solute: Name | None = None
     solvent: Name | None = None
     vial_id: Name | None = None
+    search: Name | None = Field(None, description="Words, as on the page of results.")
+    since: date | None = Field(None, description="The first day, in the server's time zone.")
+    until: date | None = Field(None, description="The last day.")
     limit: int = Field(50, ge=1, le=500)
     after: Name | None = Field(None, description="The `next` of the page before.")
 
@@ -69,7 +72,7 @@ def submit_titration(
 @router.get("")
 def list_titrations(hub: TheApp, filters: Annotated[Filters, Query()]) -> Page:
     """Newest first. Runs that arrive meanwhile do not shift the pages."""
-    equal = filters.model_dump(mode="json", exclude={"limit", "after"})
+    equal = filters.model_dump(exclude={"limit", "after"})
     after = hub.run(filters.after) if filters.after else None
     found = list(list_runs(hub.store, limit=filters.limit + 1, after=after, **equal))
     items = found[: filters.limit]

@@ -1,6 +1,7 @@
 """A real browser on the in-process site. SOLSCREEN_SCREENSHOTS names a folder for pictures."""
 
 import os
+import re
 import shutil
 import threading
 from contextlib import contextmanager
@@ -35,8 +36,13 @@ def chromium():
 
 @contextmanager
 def served(site):
+    async def app(scope, receive, send):
+        """A browser that takes this server for its proxy sends the whole address."""
+        path = re.sub(r"^http://[^/]+", "", scope["path"])
+        await site.app(scope | {"path": path}, receive, send)
+
     listener = listen("127.0.0.1", [0])
-    server = uvicorn.Server(uvicorn.Config(site.app, lifespan="off", ws="none", log_level="error"))
+    server = uvicorn.Server(uvicorn.Config(app, lifespan="off", ws="none", log_level="error"))
     thread = threading.Thread(target=server.run, args=([listener],))
     thread.start()
     try:

@@ -50,9 +50,10 @@ def offer_to_pair(
     """Opening the link uses nothing up, since scanners and chat programs open links unasked."""
     if request.state.browser:
         return see_other(then)
+    form = {"then": local_path(then), "name": _kind_of(request)}
     if code := _open_code(hub, request, typed):
-        return page("pair.html", code=code, then=local_path(then), name=_kind_of(request))
-    return page("pair.html", 401, code=None, then=local_path(then), error=typed and _WRONG)
+        return page("pair.html", 200, code=code, **form)
+    return page("pair.html", 401, code=None, error=typed and _WRONG, **form)
 
 
 @router.post("/pair")
@@ -65,10 +66,10 @@ def pair(
 ) -> Response:
     if request.state.browser:  # A double tap.
         return see_other(then)
-    name = "".join(filter(str.isprintable, name)).strip()[:60] or _kind_of(request)
+    name = _as_name(name) or _kind_of(request)
     open_code = _open_code(hub, request, code)
     if not (secret := open_code and hub.pairings.pair(open_code, name)):
-        return page("pair.html", 401, code=None, then=local_path(then), error=_WRONG)
+        return page("pair.html", 401, code=None, then=local_path(then), name=name, error=_WRONG)
     response = see_other(then)
     secure = request.headers.get("origin", str(request.url)).startswith("https:")
     response.set_cookie(
@@ -101,8 +102,22 @@ def invite(hub: TheApp, request: Request, then: Annotated[str, Form()] = "/") ->
     )
 
 
+@router.post("/devices/{browser_id}/name")
+def rename(hub: TheApp, browser_id: str, name: Annotated[str, Form()] = "") -> Response:
+    if not (name := _as_name(name)):
+        raise Refusal(422, "The name was empty, so the device keeps its old one.")
+    if browser_id.isalnum():
+        hub.pairings.rename(browser_id, name)
+    return see_other("/devices")
+
+
 @router.post("/devices/{browser_id}/unpair")
-def unpair(hub: TheApp, browser_id: str) -> Response:
+def unpair(
+    hub: TheApp, request: Request, browser_id: str, sure: Annotated[bool, Form()] = False
+) -> Response:
+    if browser_id == request.state.browser and not sure:
+        others = len(hub.pairings.browsers()) > 1
+        return page("unpair.html", section="Devices", own=browser_id, others=others)
     if browser_id.isalnum():
         hub.pairings.unpair(browser_id)
     return see_other("/devices")
@@ -119,6 +134,10 @@ def _open_code(hub: AppState, request: Request, typed: str) -> str | None:
             return code
         guesses.add(address)
     return None
+
+
+def _as_name(typed: str) -> str:
+    return "".join(filter(str.isprintable, typed)).strip()[:60]
 
 
 def _kind_of(request: Request) -> str:

@@ -9,10 +9,12 @@ from solscreen.runs.rigs.rig import Kind, Rig
 from solscreen.runs.row.row import members, row_id
 from solscreen.server import benches
 from solscreen.server.state import AppState, TheApp
+from solscreen.server.web.activity import Activity, activity_of
 from solscreen.server.web.responses import page, see_other
 from solscreen.server.web.screens import Screen, screen_of
 from solscreen.titration.status import Status
-from solscreen_db import runs
+from solscreen_db import guidance, runs
+from solscreen_db.browser_tables import Owner
 from solscreen_db.records import RunRecord, RunSummary, list_runs, read_run
 from solscreen_db.tables import Run
 
@@ -27,8 +29,11 @@ class BenchView:
     state: benches.Bench
     next_up: list[RunSummary]
     under_way: list[Screen] = field(default_factory=list)
+    activities: dict[str, Activity] = field(default_factory=dict)
+    """For each of those, by its id."""
     rows: dict[str, list[tuple[int, RunRecord]]] = field(default_factory=dict)
     """By each row's id, its runs and their places."""
+    row_owners: dict[str, Owner | None] = field(default_factory=dict)
     of_programs: int = 0
     """How many runs are open for a program. `under_way` has only the first."""
 
@@ -72,9 +77,11 @@ def _view(hub: AppState, name: str, begun: list[Run]) -> BenchView:
     for run in begun:
         if run.reported_by == "person" and (first := row_id(run.id, run.setup)) not in view.rows:
             view.rows[first] = [(v.place, read_run(store, v.run.id)) for v in members(store, run)]
+            view.row_owners[first] = guidance.owner_of(store, first)
     of_programs = [run for run in begun if run.reported_by == "program"]
     of_programs.sort(key=lambda run: run.status == Status.RUNNING)
     view.of_programs = len(of_programs)
     shown = [run for run in begun if not run.reported_by] + of_programs[:_OF_PROGRAMS_SHOWN]
     view.under_way = [screen_of(hub, run.id) for run in shown]
+    view.activities = {each.run.id: activity_of(store, each.run) for each in view.under_way}
     return view

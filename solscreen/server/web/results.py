@@ -1,20 +1,22 @@
 """The list of runs, each run's page and report, and reviewing their photographs."""
 
+from datetime import date
 from typing import Annotated, Literal
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Form, Path, Query, Response
+from fastapi import APIRouter, Header, Path, Query, Request, Response
 
 from solscreen.pages.pictures import View, picture
 from solscreen.pages.run_page import run_report, run_values
+from solscreen.server.addresses import is_local
 from solscreen.server.errors import Refusal
 from solscreen.server.state import AppState, TheApp
-from solscreen.server.web.responses import download, page, see_other
+from solscreen.server.web.responses import download, page
 from solscreen.server.web.starting import may_refine
 from solscreen.titration.status import Source, Status
-from solscreen_db import corrections
+from solscreen_db import campaigns, corrections
 from solscreen_db.corrections import StoredFrame
-from solscreen_db.records import list_runs
+from solscreen_db.records import RunRecord, list_runs
 
 router = APIRouter()
 
@@ -25,21 +27,36 @@ RUNS_IN_REVIEW = 100
 _FRAMES_IN_REVIEW = 12
 
 FrameId = Annotated[int, Path(ge=0, lt=2**31)]
-Label = Literal["dissolved", "undissolved", "cloudy", "particles", "none"]
+Text = Annotated[str, Query(max_length=200, pattern=r"^[^\x00]*$")]
 
 
 @router.get("/runs")
 def list_results(
     hub: TheApp,
-    q: Annotated[str, Query(max_length=200, pattern=r"^[^\x00]*$")] = "",
+    q: Text = "",
     status: Status | Literal[""] = "",
     source: Source | Literal[""] = "",
+    bench: Text = "",
+    since: date | Literal[""] = "",
+    until: date | Literal[""] = "",
     after: str = "",
 ) -> Response:
-    filters = {"status": status or None, "source": source or None}
-    start = hub.run(after) if after else None
-    found = list(list_runs(hub.store, limit=PAGE + 1, after=start, search=q, **filters))
-    asked = {"q": q, "status": status, "source": source}
+    found = list(
+        list_runs(
+            hub.store,
+            limit=PAGE + 1,
+            after=hub.run(after) if after else None,
+            search=q,
+            since=since or None,
+            until=until or None,
+            status=status or None,
+            source=source or None,
+            bench=bench or None,
+        )
+    )
+    asked = {"q": q, "status": status, "source": source, "bench": bench}
+    asked |= {"since": str(since), "until": str(until)}
+    benches = dict.fromkeys(filter(None, [*hub.benches, *(run.bench for run in found), bench]))
     older = urlencode(asked | {"after": found[PAGE - 1].id}) if len(found) > PAGE else None
     return page(
         "results.html",
@@ -47,14 +64,22 @@ def list_results(
         runs=found[:PAGE],
         older=older,
         asked=asked,
-        choices={"status": list(Status), "source": list(Source)},
+        choices={"bench": benches, "status": list(Status), "source": list(Source)},
     )
 
 
 @router.get("/runs/{run_id}")
-def show_run(hub: TheApp, run_id: str) -> Response:
+def show_run(hub: TheApp, request: Request, run_id: str) -> Response:
     values = run_values(hub.store, hub.run(run_id).id, _picture_url)
-    return page("run.html", section="Results", may_refine=may_refine(hub, values["run"]), **values)
+    run, campaign_id = values["run"], campaigns.campaign_of_run(hub.store, run_id)
+    return page(
+        "run.html",
+        section="Results",
+        may_refine=may_refine(hub, run),
+        campaign=campaign_id and campaigns.find(hub.store, campaign_id),
+        prefect_url=_prefect_url(hub, request, run),
+        **values,
+    )
 
 
 @router.get("/runs/{run_id}/report")
@@ -87,25 +112,29 @@ def review(
     )
 
 
-@router.post("/frames/{frame_id}/label")
-def label_frame(
-    hub: TheApp,
-    frame_id: FrameId,
-    label: Annotated[Label, Form()],
-    back: Annotated[str, Form()] = "",
-) -> Response:
-    frame = _frame(hub, frame_id)
-    corrections.label_frame(hub.store, frame.id, label)
-    return see_other(back or f"/runs/{frame.run_id}")
-
-
 @router.get("/frames/{frame_id}/{view}.jpg")
-def show_frame(hub: TheApp, frame_id: FrameId, view: View) -> Response:
-    headers = {"Cache-Control": "private, max-age=3600", "X-Content-Type-Options": "nosniff"}
-    return Response(picture(_frame(hub, frame_id), view), 200, headers, "image/jpeg")
+def show_frame(
+    hub: TheApp, frame_id: FrameId, view: View, if_none_match: Annotated[str, Header()] = ""
+) -> Response:
+    """The browser must ask each time: SQLite gives a deleted photograph's id to a new one."""
+    frame = frame_numbered(hub, frame_id)
+    tag = f'"{frame.run_id}"'
+    headers = {"Cache-Control": "private, no-cache", "ETag": tag}
+    if if_none_match == tag:
+        return Response(None, 304, headers)
+    headers["X-Content-Type-Options"] = "nosniff"
+    return Response(picture(frame, view), 200, headers, "image/jpeg")
 
 
-def _frame(hub: AppState, frame_id: int) -> StoredFrame:
+def _prefect_url(hub: AppState, request: Request, run: RunRecord) -> str | None:
+    """None where only the server's own computer could follow it."""
+    ui = hub.prefect_ui
+    if not (ui and run.prefect_flow_run_id) or (is_local(ui) and not is_local(str(request.url))):
+        return None
+    return f"{ui}/runs/flow-run/{run.prefect_flow_run_id}"
+
+
+def frame_numbered(hub: AppState, frame_id: int) -> StoredFrame:
     if frame := corrections.stored_frame(hub.store, frame_id):
         return frame
     raise Refusal(404, "There is no such photograph.")
