@@ -15,6 +15,7 @@ from solscreen.errors import BadInput
 from solscreen.files import write_atomically
 from solscreen.home import DATABASE, Home
 from solscreen_db.campaign_tables import Campaign
+from solscreen_db.deleting import none_elsewhere
 from solscreen_db.faults import Damaged, Lost
 from solscreen_db.home_files import CopiedFiles, copy_files
 from solscreen_db.soundness import has_photographs, size_of
@@ -41,7 +42,7 @@ def back_up(home: Home, folder: Path) -> Copied:
     if not (home.database_url or size_of(home.database_file) or has_photographs(home)):
         raise BadInput(f"{home.home} has no database to back up.")
     backup = _home_in(folder)
-    with closing(Store(home)) as source:
+    with closing(Store(home)) as source, none_elsewhere(source):
         source.check_whole()
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:

@@ -2,10 +2,14 @@
 
 import hashlib
 import struct
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from sqlalchemy import ScalarSelect, select
+from sqlalchemy.orm import Session
 
 from solscreen.files import write_atomically
 from solscreen.titration.verdict import Verdict
@@ -23,9 +27,18 @@ def checked_sha256() -> ScalarSelect[str]:
     return select(further.image_sha256).where(own).correlate(tables.Frame).scalar_subquery()
 
 
-class ImageFile(NamedTuple):
+@dataclass(frozen=True)
+class ImageFile:
     data: bytes
     suffix: str
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+    @property
+    def path(self) -> str:
+        return f"{self.sha256[:2]}/{self.sha256}{self.suffix}"
 
 
 def add_frame(
@@ -36,30 +49,44 @@ def add_frame(
     burst: Sequence[ImageFile] = (),
     **facts: Any,
 ) -> tables.Frame:
-    frame = tables.Frame(image_sha256=add_image(store, image), **facts)
     further = [
-        tables.FrameImage(role=role, number=number, image_sha256=add_image(store, each))
+        (role, number, each)
         for role, images in ((CHECKED, [checked] if checked else []), (BURST, burst))
         for number, each in enumerate(images, 1)
     ]
-    with store.session() as session:
-        session.add(frame)
+    with _storing(store, [image, *(each for *_, each in further)]) as session:
+        session.add(frame := tables.Frame(image_sha256=image.sha256, **facts))
         session.flush()
-        for each in further:
-            each.frame_id = frame.id
-        session.add_all(further)
+        session.add_all(
+            tables.FrameImage(frame_id=frame.id, role=role, number=number, image_sha256=each.sha256)
+            for role, number, each in further
+        )
     return frame
 
 
 def add_image(store: Store, image: ImageFile) -> str:
-    """The file is on disk before any row names it."""
-    sha256 = hashlib.sha256(image.data).hexdigest()
-    path = f"{sha256[:2]}/{sha256}{image.suffix}"
-    if not (store.home.images / path).exists():
-        write_atomically(store.home.images / path, image.data)
+    with _storing(store, [image]):
+        return image.sha256
+
+
+@contextmanager
+def _storing(store: Store, images: Sequence[ImageFile]) -> Iterator[Session]:
+    """Each file is on disk before any row names it, and cannot be deleted during the block."""
+
+    def write_missing() -> None:
+        for image in images:
+            if not (store.home.images / image.path).exists():
+                write_atomically(store.home.images / image.path, image.data)
+
+    write_missing()
     with store.session() as session:
-        insert_if_new(session, tables.Image, sha256=sha256, path=path, size_bytes=len(image.data))
-    return sha256
+        for image in sorted(images, key=lambda image: image.sha256):
+            row = select(tables.Image.sha256).filter_by(sha256=image.sha256)
+            session.execute(row.with_for_update(read=True, key_share=True))
+            facts = {"path": image.path, "size_bytes": len(image.data)}
+            insert_if_new(session, tables.Image, sha256=image.sha256, **facts)
+        write_missing()  # An earlier copy may have been deleted since.
+        yield session
 
 
 def add_model(store: Store, backend: str, version: str, card: Mapping[str, Any]) -> str:
@@ -97,9 +124,10 @@ def add_verdict(
     with store.session() as session:
         session.add(row)
         session.flush()
-        session.add_all(
-            VerdictReference(verdict_id=row.id, frame_id=id_, role=role) for id_, role in set(used)
-        )
+        for id_, role in set(used):  # One may have been deleted since the run loaded it.
+            still_there = select(tables.Frame.id).filter_by(id=id_)
+            if session.scalar(still_there.with_for_update(read=True, key_share=True)):
+                session.add(VerdictReference(verdict_id=row.id, frame_id=id_, role=role))
         if length or verdict.features:
             session.add(
                 tables.FeatureVector(

@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from solscreen.cli import (
+    amend,
     backups,
     bench,
     browse,
     campaign,
     classify,
+    pruning,
     report,
     serve,
     titrate,
@@ -23,7 +25,18 @@ from solscreen_flows.leaving import leave
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-for module in (titrate, campaign, browse, report, classify, training, serve, backups):
+for module in (
+    titrate,
+    amend,
+    campaign,
+    browse,
+    report,
+    classify,
+    training,
+    serve,
+    backups,
+    pruning,
+):
     for command in module.COMMANDS:
         app.command(cls=ManyValues)(command)
 app.add_typer(bench.app, name="bench")

@@ -78,7 +78,7 @@ def classify(
         explain=bool(explain),
     )
     folder = PictureFolder(explain, keep=all_files) if explain else None
-    eye = FrameJudge(Store(Home()), loaded)
+    eye = FrameJudge(Store(Home()), loaded, keeps_location=False)
     judge = Judge(eye, references_in(eye, blanks, solids, region), region, folder)
     shots = (shot for file in files for shot in inputs.shots_of(file, checked, every_s))
     judged = map(judge.each if each else judge.one, shots)

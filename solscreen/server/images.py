@@ -106,7 +106,7 @@ def _classify(
         raise Refusal(422, message, ["checked"])
     folder = listed_folder("model", model, hub.settings.model_folders)
     try:
-        eye = FrameJudge(hub.store, shared_backend(backend, folder))
+        eye = FrameJudge(hub.store, shared_backend(backend, folder), keeps_location=False)
     except BadInput as error:
         raise Refusal(422, str(error), ["model"]) from error
     name = "".join(filter(str.isprintable, uploads[0].filename or ""))[:200]

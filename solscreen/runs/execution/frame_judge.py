@@ -17,6 +17,7 @@ from solscreen.vision.backend import (
 )
 from solscreen.vision.images import suffix_of
 from solscreen.vision.judging import judge_each, judge_image, judge_part
+from solscreen.vision.location import without_location
 from solscreen.vision.region import Part, read_part
 from solscreen_db import frames
 from solscreen_db.frames import ImageFile
@@ -51,8 +52,10 @@ def names_of(references: Sequence[Reference]) -> list[tuple[int, str]]:
 
 
 class FrameJudge:
-    def __init__(self, store: Store, backend: AnyBackend) -> None:
+    def __init__(self, store: Store, backend: AnyBackend, *, keeps_location: bool = True) -> None:
+        """A run's photograph is evidence, and is kept as it came. Any other need not be."""
         self._store = store
+        self._keeps_location = keeps_location
         self.backend = backend
         self.needs_backgrounds = isinstance(backend, PairBackend)
         self.compares = isinstance(backend, Compares)
@@ -122,6 +125,8 @@ class FrameJudge:
         verdicts: Sequence[Verdict],
         references: Sequence[Reference],
     ) -> int | None:
+        if not self._keeps_location:
+            photographs = [without_location(each) for each in photographs]
         if not all(map(suffix_of, photographs)):
             return None
         frame = frames.add_frame(self._store, *image_files(photographs), name=name, region=region)
