@@ -4,6 +4,7 @@ That process outlives a `kill -9` of this one for just long enough to leave each
 """
 
 import logging
+import os
 import subprocess
 import sys
 import threading
@@ -65,6 +66,8 @@ def _worker_process(
         [sys.executable, "-P", "-m", "solscreen_flows.worker_process", pool, *benches],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
+        # Or glibc lets each run's thread keep the memory of a whole photograph.
+        env={"MALLOC_ARENA_MAX": "2"} | os.environ,
         # Ctrl-C and a closed terminal are for us, and we then stop it in order.
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
