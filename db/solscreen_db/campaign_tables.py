@@ -26,7 +26,10 @@ class Campaign(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
     resumed_at: Mapped[datetime] = mapped_column(default=now)
     """The latest start or resume."""
+    paused_at: Mapped[datetime | None]
+    """While this is set, no row gets a run."""
     finished_at: Mapped[datetime | None]
+    """Cleared if a row is added later."""
     sequence: Mapped[int] = sequence_column(index=True)
     resume_sequence: Mapped[int] = sequence_column()
 
@@ -39,6 +42,8 @@ class CampaignRow(Base):
     campaign_id: Mapped[str] = mapped_column(ForeignKey("campaigns.id"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     replicate: Mapped[int]
+    place: Mapped[str | None]
+    """Where it is in the sheet, in words."""
     request: Mapped[dict[str, Any]]
     """Its mass is a target; the run has the weighed one."""
     benches: Mapped[list[str]]
@@ -54,6 +59,8 @@ class CampaignRow(Base):
     """Why it will never have a run."""
     refines: Mapped[int | None]
     """The row whose bracket this one narrows."""
+    redoes: Mapped[int | None]
+    """The row whose place this one takes."""
     may_need_refining: Mapped[bool] = mapped_column(default=False)
 
     run: Mapped[Run | None] = relationship(lazy="joined", viewonly=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from solscreen.answers.pooling import PooledResult
+from solscreen.answers.pooling import PooledResult, solid_named
 from solscreen.titration.status import Source
 
 _KELVIN = 273.15
@@ -31,6 +31,12 @@ class Curve:
     low_enthalpy_kj_mol: float | None
     high_enthalpy_kj_mol: float | None
     """The apparent enthalpies of solution of all such lines."""
+    lot: str | None
+    form: str | None
+
+    @property
+    def solid(self) -> str:
+        return solid_named(self.solute, {"lot": self.lot, "form": self.form})
 
 
 def curves(answers: Iterable[PooledResult]) -> list[Curve]:
@@ -38,7 +44,7 @@ def curves(answers: Iterable[PooledResult]) -> list[Curve]:
     pairs = defaultdict(list)
     for answer in sorted(answers, key=lambda answer: answer.temperature_c):
         if answer.kind:
-            pairs[answer.source, answer.solute, answer.solvent].append(answer)
+            pairs[answer.source, answer.solid, answer.solvent].append(answer)
     return [_curve(series) for series in pairs.values() if len(series) > 1]
 
 
@@ -63,4 +69,6 @@ def _curve(series: Sequence[PooledResult]) -> Curve:
         straight,
         math.floor(10 * least) / 10 if straight and math.isfinite(least) else None,
         math.ceil(10 * most) / 10 if straight and math.isfinite(most) else None,
+        first.lot,
+        first.form,
     )

@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from solscreen.titration.status import Source
 from solscreen.titration.units import usp_term
 
 SAME_TEMPERATURE_C = 1.0
+OF_THE_SOLID = ("lot", "form")
+"""Vials that differ in one of these details are no replicates."""
 
 
 class Bounds(NamedTuple):
@@ -49,6 +51,9 @@ class Finding:
     true_mg_ml: float | None = None
     doi: str | None = None
     threshold_mg_ml: float | None = None
+    meta: Mapping[str, str] = field(default_factory=dict)
+    original: tuple[float | None, float | None] | None = None
+    """The bounds before a correction, if there was one."""
 
     @property
     def celsius(self) -> float:
@@ -87,6 +92,19 @@ class PooledResult:
     best_rank: int | None = None
     worst_rank: int | None = None
     """The places that it could hold among the solvents for this solute."""
+    lot: str | None = None
+    form: str | None = None
+    corrected: bool = False
+    """A person has corrected one of its runs."""
+    original_low_mg_ml: float | None = None
+    original_high_mg_ml: float | None = None
+    """If so, what they would give without that."""
+    meta: dict[str, str] = field(default_factory=dict)
+    """Its runs' other details, with `; ` between those that differ."""
+
+    @property
+    def solid(self) -> str:
+        return solid_named(self.solute, {"lot": self.lot, "form": self.form})
 
     @property
     def bounds(self) -> Bounds:
@@ -99,15 +117,55 @@ class PooledResult:
         return self.bounds.low <= self.true_mg_ml <= self.bounds.high
 
 
+def solid_named(solute: str, meta: Mapping[str, str | None]) -> str:
+    """Such as `caffeine (lot A12, form II)`."""
+    said = [
+        value if value.casefold().startswith(f"{key} ") else f"{key} {value}"
+        for key in OF_THE_SOLID
+        if (value := meta.get(key))
+    ]
+    return f"{solute} ({', '.join(said)})" if said else solute
+
+
 def pool(findings: Iterable[Finding]) -> list[PooledResult]:
-    """One answer for each source, solute, solvent and temperature, under the names first used."""
+    """One answer for each source, solid, solvent and temperature, under the names first used."""
     names: dict[tuple[str, str], str] = {}
     groups = defaultdict(list)
     for each in findings:
         solute = names.setdefault(("solute", each.solute.key), each.solute.name)
         solvent = names.setdefault(("solvent", each.solvent.key), each.solvent.name)
-        groups[each.source, solute, solvent, each.celsius].append(each)
-    return [_answer(solute, solvent, group) for (_, solute, solvent, _), group in groups.items()]
+        given = ((key, each.meta.get(key, "")) for key in OF_THE_SOLID)
+        lot, form = (names.setdefault((key, text.casefold()), text) for key, text in given)
+        groups[each.source, each.celsius, solute, solvent, lot, form].append(each)
+    return [
+        _with_original(
+            replace(_answer(solute, solvent, group), lot=lot or None, form=form or None), group
+        )
+        for (_, _, solute, solvent, lot, form), group in groups.items()
+    ]
+
+
+def _with_original(answer: PooledResult, group: Sequence[Finding]) -> PooledResult:
+    if not any(each.original for each in group):
+        return answer
+    as_measured = [
+        replace(each, low_mg_ml=each.original[0], high_mg_ml=each.original[1])
+        if each.original
+        else each
+        for each in group
+    ]
+    was = _answer(answer.solute, answer.solvent, as_measured)
+    return replace(
+        answer, corrected=True, original_low_mg_ml=was.low_mg_ml, original_high_mg_ml=was.high_mg_ml
+    )
+
+
+def _details(group: Sequence[Finding]) -> dict[str, str]:
+    values: dict[str, dict[str, None]] = defaultdict(dict)
+    for each in group:
+        for key, value in each.meta.items():
+            values[key][value] = None
+    return {key: "; ".join(said) for key, said in values.items() if key not in OF_THE_SOLID}
 
 
 def _answer(solute: str, solvent: str, group: Sequence[Finding]) -> PooledResult:
@@ -142,6 +200,7 @@ def _answer(solute: str, solvent: str, group: Sequence[Finding]) -> PooledResult
         next((each.doi for each in group if each.doi), None) if one_truth else None,
         threshold,
         reaches(threshold, low, high) if threshold else None,
+        meta=_details(group),
     )
 
 

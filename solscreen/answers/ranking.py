@@ -8,10 +8,10 @@ from solscreen.answers.pooling import PooledResult
 
 
 def ranked(answers: Iterable[PooledResult]) -> list[PooledResult]:
-    """Best first, for each source, solute and temperature. Overlapping brackets share places."""
+    """Best first, for each source, solid and temperature. Overlapping brackets share places."""
     contests: dict[object, dict[float, list[PooledResult]]] = defaultdict(lambda: defaultdict(list))
     for answer in answers:
-        contests[answer.source, answer.solute][answer.temperature_c].append(answer)
+        contests[answer.source, answer.solid][answer.temperature_c].append(answer)
     return [
         answer
         for by_temperature in contests.values()

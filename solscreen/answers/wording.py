@@ -15,6 +15,11 @@ def solubility(answer: PooledResult) -> str:
     )
 
 
+def correction(low: float | None, high: float | None) -> str:
+    """Given the original bounds."""
+    return f"corrected from {bracket(low, high, 'no result')}"
+
+
 def rank(answer: PooledResult) -> str:
     if answer.best_rank == answer.worst_rank:
         return str(answer.best_rank or "")

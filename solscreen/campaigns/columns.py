@@ -1,13 +1,12 @@
-"""What each column of a plan means, and which of the others are safe to leave unread."""
+"""What each column of a plan means, and which of the others are safe to keep as notes."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from pathlib import Path
 
+from solscreen.campaigns import extra_columns
 from solscreen.campaigns.settings import RowRequest
-from solscreen.errors import BadInput
 from solscreen.tables import Row, column_name, is_note, is_unnamed
 from solscreen.titration.options import At, holds, options_of
 from solscreen.titration.vials import VIALS, vial_named
@@ -90,40 +89,50 @@ _TEMPERATURE_UNIT = r"(deg(rees?)? ?|o)?[cfk]|deg(rees?)?|celsius|kelvin|fahrenh
 class Columns:
     used: dict[str, tuple[str, str]]
     """For each field, its column and the unit in the heading."""
-    ignored: list[str]
+    extra: list[str]
+    faults: list[str]
+    """Of the headings. The rows are checked all the same."""
 
     @property
     def spare(self) -> list[str]:
         """Those in which a number is not to be expected."""
-        return [name for name in self.ignored if not _OF_NUMBERS.search(name.replace("_", " "))]
+        return [name for name in self.extra if not _OF_NUMBERS.search(name.replace("_", " "))]
 
 
-def columns_of(path: Path, rows: Sequence[Row]) -> Columns:
+def columns_of(rows: Sequence[Row]) -> Columns:
     filled = {
         name: [row.cells[name] for row in rows if row.cells[name].casefold() not in NOTHING]
         for name in rows[0].cells
     }
     used: dict[str, tuple[str, str]] = {}
-    ignored = []
+    others, faults = [], []
     for name, cells in filled.items():
         key, unit = _meaning(name, cells)
         if key in used:
             both = f"{_plain(used[key][0])} and {_plain(name)}"
-            raise BadInput(f"{path} has two columns for {OPTIONS[key].label}: {both}.")
-        if key:
+            faults.append(f"There are two columns for {OPTIONS[key].label}: {both}.")
+        elif key:
             used[key] = (name, unit)
         elif cells or not is_unnamed(name):
-            ignored.append(name)
+            others.append(name)
     known = {*used, "capacity_ml"} if "vial" in used else used
     missing = [key for key in _KNOWN if key not in known]
-    for name in ignored:
-        if not is_note(name) and (doubt := _doubt(name, filled[name], missing)):
-            which = name if is_unnamed(name) else f"the column {_plain(name)}"
-            raise BadInput(
-                f"{path}: {which} would be ignored. {doubt}; if it is only a note, start its "
-                "heading with 'note'."
-            )
-    return Columns(used, ignored)
+    kept, extra = extra_columns.keys_of(others, rows[0]).values(), []
+    for name in others:
+        if is_note(name) or not (doubt := _doubt(name, filled[name], missing, kept)):
+            extra.append(name)
+            continue
+        which = name.capitalize() if is_unnamed(name) else f"The column {_plain(name)}"
+        faults.append(
+            f"{which} would be ignored. {doubt}; if it is only a note, start its heading with "
+            "'note'."
+        )
+        meant = _likely_meant(name, missing)
+        if meant and meant not in used and OPTIONS[meant].heading in doubt:
+            units = QUANTITIES.get(meant, [""])
+            unit = next((unit for unit in units if name.endswith(f"_{unit}")), next(iter(units)))
+            used[meant] = (name, unit)  # So that its cells are checked too.
+    return Columns(used, extra, faults)
 
 
 def _plain(column: str) -> str:
@@ -147,7 +156,9 @@ def _meaning(name: str, cells: Sequence[str]) -> tuple[str | None, str]:
     return None, ""
 
 
-def _doubt(name: str, cells: Sequence[str], missing: Sequence[str]) -> str | None:
+def _doubt(
+    name: str, cells: Sequence[str], missing: Sequence[str], kept: Collection[str]
+) -> str | None:
     """Why the column may matter, and what to do. Its rows would get a default in silence."""
     words = name.replace("_", " ")
     if _OF_A_MIXTURE.match(name):
@@ -163,6 +174,8 @@ def _doubt(name: str, cells: Sequence[str], missing: Sequence[str]) -> str | Non
         return f"If it is '{OPTIONS[meant].heading}', call it that"
     if cells and _may_be_a_temperature(words, cells):
         return "It may describe the temperature, which goes under 'Temperature (°C)' alone"
+    if cells and (heading := extra_columns.likely_meant(name, kept)):
+        return f"If it is '{heading}', call it that"
     if not name.isascii() and any(cell[0].isdigit() for cell in cells):
         return (
             "It holds numbers, and its heading is in another language or encoding. A vial's size "

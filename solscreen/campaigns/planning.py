@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from solscreen.answers.goal_wording import advice
+from solscreen.answers.pooling import OF_THE_SOLID, solid_named
 from solscreen.answers.vial_wording import cautions
 from solscreen.bench.config import SIMULATOR, SIMULATOR_RACK, Config, load_config
 from solscreen.campaigns.entries import ROOM, Entry, check_size
@@ -20,12 +21,21 @@ from solscreen.runs.planning.settings import MassMissing
 from solscreen.runs.request import TitrationRequest
 from solscreen.runs.rigs.rig import Rig
 from solscreen.titration.forecast import suggested_mass_mg
+from solscreen.titration.options import options_of
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.vials import laid_over
 from solscreen.validation import validated
 from solscreen_db.tables import Run
 
 _NOT_FOR_A_ROW = ("vial_id", "replay", "model", "refines", "station")
+_NOT_HASHED = {"solute", "solvent", "meta"}
+_STAND_INS: dict[str, Any] = {
+    "mass_mg": 20.0,
+    "temperature_c": ROOM,
+    **dict.fromkeys(["replicates", "seed", "molar_mass_g_mol", "sim_colour", "backend"]),
+    **dict.fromkeys(["precision_percent", "threshold_mg_ml", "usp_class", "first_ml", "meta"]),
+}
+"""For a faulty value, one with which the rest of its row can be checked."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,12 @@ class Planned:
     replicate: int
     runs: dict[str, Run]
     """As it would be on each bench that can do it."""
+    line: str | None
+    """Where it is in the sheet."""
+
+    @property
+    def solid(self) -> str:
+        return solid_named(self.request.solute, self.run.meta)
 
     @property
     def benches(self) -> list[str]:
@@ -63,6 +79,8 @@ class Plan:
     refine: bool
     stations: dict[str, int]
     """How many vials each bench takes at once."""
+    overruled: list[str]
+    """Where the rows and the options for all rows differ, which of them holds."""
 
     @property
     def readings(self) -> list[str]:
@@ -92,7 +110,8 @@ class Plan:
         rows = [
             (
                 *(row.run.source, row.run.solute.key, row.run.solvent.key),
-                row.request.model_dump_json(exclude_defaults=True, exclude={"solute", "solvent"}),
+                row.request.model_dump_json(exclude_defaults=True, exclude=_NOT_HASHED),
+                *_solid(row.request),
             )
             for row in self.rows
         ]
@@ -107,37 +126,20 @@ def plan_campaign(
     usable: Collection[str] | None = None,
 ) -> Plan:
     """Raises with every faulty row. With `usable`, no other bench is considered."""
-    config = load_config(home.config_file)
-    tiers = _tiers(config, settings.benches, usable)
+    checker = _Checker(home, entries, settings, usable)
     wanted = [(entry, asked) for entry in entries for asked in _with_settings(entry, settings)]
     check_size(len(wanted))
-    # Beneath a cell that says 60 °C, an empty one may mean the same again.
-    given = (entry.asked.get("temperature_c") for entry in entries)
-    off_room = any(
-        isinstance(celsius, float | int) and not 18 <= celsius <= 26 for celsius in given
-    )
-    some_capacity = any(_gives_size(entry.asked) for entry in entries)
-    thresholds: dict[object, float] = {}
     rows: list[Planned] = []
     faults: dict[tuple[str | FieldName, ...], None] = {}
     hints: dict[str, None] = {}
     for entry, values in wanted:
-        try:
-            if entry.faults:
-                raise BadInput(" ".join(entry.faults))
-            if off_room and values.get("temperature_c", ROOM) is None:
-                raise BadInput("The temperature is empty. Give one, or rt for the room's.")
-            if some_capacity and not _gives_size(values):
-                raise BadInput("The capacity is empty, and other rows give one.")
-            asked = _asked(values)
-            check_premix(asked.solvent, config.compounds)
-            own = _tiers(config, [asked.bench], usable) if asked.bench else tiers
-            request, runs = _on_benches(home, asked, own, mass_left_empty="mass_mg" in values)
-            _check_one_threshold(next(iter(runs.values())), thresholds)
-        except BadInput as error:
-            fault, hint = _fault_and_hint(entry, error)
-            faults[fault] = hints[hint] = None
+        found, errors = checker.check(entry, values)
+        if errors or not found:
+            fault, own_hints = _fault_and_hints(entry, errors)
+            faults[fault] = None
+            hints |= dict.fromkeys(own_hints)
             continue
+        asked, request, runs = found
         for replicate in range(1, asked.replicates + 1):
             # Simulated vials with one seed would be copies, and no replicates.
             seed = (
@@ -150,7 +152,7 @@ def plan_campaign(
                 if any("sample" in run.setup for run in runs.values())
                 else {}
             )
-            rows.append(Planned(request.model_copy(update=seeded), replicate, runs))
+            rows.append(Planned(request.model_copy(update=seeded), replicate, runs, entry.line))
         check_size(len(rows))
     if faults:
         count = "1 fault" if len(faults) == 1 else f"{len(faults)} faults"
@@ -159,28 +161,125 @@ def plan_campaign(
     solutes = dict.fromkeys(row.request.solute for row in rows)
     benches = {bench for row in rows for bench in row.runs}
     stations = {bench: len(Rig(home, bench).stations) for bench in benches}
-    return Plan(name or ", ".join(solutes), rows, settings.refine, stations)
+    overruled = list(_overruled(entries, settings, checker.only_simulates))
+    return Plan(name or ", ".join(solutes), rows, settings.refine, stations, overruled)
 
 
-def _fault_and_hint(entry: Entry, error: BadInput) -> tuple[tuple[str | FieldName, ...], str]:
-    """The row's line, and any further lines, which other rows are likely to share."""
-    line: list[str | FieldName] = [f"\n{entry.place}: "]
-    for part in error.parts:
-        line.append(part if isinstance(part, str) else entry.headings.get(part.name, part))
-    if not isinstance(line[-1], str):
-        return tuple(line), ""
-    end, newline, hint = line[-1].partition("\n")
-    return (*line[:-1], end), newline + hint
+_Checked = tuple[RowRequest, TitrationRequest, dict[str, Run]]
 
 
-def _check_one_threshold(run: Run, so_far: dict[object, float]) -> None:
-    """The vials of a pair are pooled into one answer."""
-    pair = run.solute.key, run.solvent.key, run.temperature_c
-    if (mg_ml := run.protocol["threshold_mg_ml"]) and so_far.setdefault(pair, mg_ml) != mg_ml:
-        raise BadInput(
-            f"An earlier row gives this pair the threshold {so_far[pair]:g} mg/mL. Give it one, "
-            "or none to measure its solubility."
+class _Checker:
+    def __init__(
+        self,
+        home: Home,
+        entries: Sequence[Entry],
+        settings: Settings,
+        usable: Collection[str] | None,
+    ) -> None:
+        self._home, self._usable, self._config = home, usable, load_config(home.config_file)
+        self._tiers = _tiers(self._config, settings.benches, usable)
+        # Beneath a cell that says 60 °C, an empty one may mean the same again.
+        given = (entry.asked.get("temperature_c") for entry in entries)
+        self._off_room = any(
+            isinstance(celsius, float | int) and not 18 <= celsius <= 26 for celsius in given
         )
+        self._some_capacity = any(_gives_size(entry.asked) for entry in entries)
+        self._thresholds: dict[object, float] = {}
+        chosen = settings.benches
+        self._rehearses = bool(chosen) and all(map(self._is_simulated, chosen))
+        self.only_simulates = self._rehearses and not Rig(home, chosen[0]).has_drivers
+
+    def check(self, entry: Entry, values: dict[str, Any]) -> tuple[_Checked | None, list[BadInput]]:
+        """Each faulty value is set aside in turn, so that it hides no other."""
+        errors = [BadInput(fault) for fault in entry.faults]
+        if errors and not entry.asked:
+            return None, errors
+        aside = set(entry.unread)
+        if self._off_room and values.get("temperature_c", ROOM) is None:
+            errors.append(BadInput("The temperature is empty. Give one, or rt for the room's."))
+        if self._some_capacity and not (_gives_size(values) or aside & {"vial", "capacity_ml"}):
+            errors.append(BadInput("The capacity is empty, and other rows give one."))
+        while True:
+            stand_ins = {field: _STAND_INS.get(field) for field in aside}
+            stand_ins |= dict.fromkeys(aside & {"solute", "solvent"}, "unread")
+            try:
+                asked = _asked(values | stand_ins)
+                if not aside <= _STAND_INS.keys():
+                    return None, errors
+                return self._planned(asked, mass_left_empty="mass_mg" in values), errors
+            except BadInput as error:
+                if aside.isdisjoint(error.fields):
+                    errors.append(error)
+                if aside.issuperset(error.fields):
+                    return None, errors
+                aside.update(error.fields)
+
+    def _planned(self, asked: RowRequest, mass_left_empty: bool) -> _Checked:
+        check_premix(asked.solvent, self._config.compounds)
+        tiers = self._tiers
+        if asked.bench and not self.only_simulates:
+            tiers = _tiers(self._config, [asked.bench], self._usable)
+            if self._rehearses and not self._is_simulated(asked.bench):
+                raise BadInput(f"{asked.bench} is a real bench, and an emulated one was chosen.")
+        request, runs = _on_benches(self._home, asked, tiers, mass_left_empty)
+        self._check_one_threshold(request, next(iter(runs.values())))
+        return asked, request, runs
+
+    def _is_simulated(self, bench: str) -> bool:
+        rig = Rig(self._home, bench)
+        return not rig.has_drivers or rig.config.settings.emulated
+
+    def _check_one_threshold(self, request: TitrationRequest, run: Run) -> None:
+        """The vials of a pair are pooled into one answer."""
+        pair = run.solute.key, run.solvent.key, run.temperature_c, *_solid(request)
+        mg_ml = run.protocol["threshold_mg_ml"]
+        if mg_ml and (earlier := self._thresholds.setdefault(pair, mg_ml)) != mg_ml:
+            raise BadInput(
+                f"An earlier row gives this pair the threshold {earlier:g} mg/mL. Give it one, "
+                "or none to measure its solubility."
+            )
+
+
+def _solid(request: TitrationRequest) -> list[str]:
+    meta = request.meta or {}
+    return [f"{key} {meta[key]}" for key in OF_THE_SOLID if key in meta]
+
+
+def _fault_and_hints(
+    entry: Entry, errors: Sequence[BadInput]
+) -> tuple[tuple[str | FieldName, ...], list[str]]:
+    """The row's line, and any further lines, which other rows are likely to share."""
+    line: list[str | FieldName] = [f"\n{entry.place}:"]
+    hints = []
+    for error in errors:
+        parts = [p if isinstance(p, str) else entry.headings.get(p.name, p) for p in error.parts]
+        if isinstance(parts[-1], str):
+            parts[-1], newline, hint = parts[-1].partition("\n")
+            hints.append(newline + hint)
+        line += [" ", *parts]
+    return tuple(line), hints
+
+
+def _overruled(entries: Sequence[Entry], settings: Settings, simulates: bool) -> Iterator[str]:
+    chosen: dict[str, Sequence[object]] = {
+        **{key: [value] for key, value in settings.of_each_row().items() if key != "meta"},
+        "temperature_c": settings.temperatures_c,
+        "bench": settings.benches,
+    }
+    for key, values in chosen.items():
+        own = [entry for entry in entries if entry.asked.get(key) is not None]
+        count = sum([entry.asked[key]] != list(values) for entry in own)
+        if not (values and count):
+            continue
+        option = options_of(RowRequest)[key]
+        said = ", ".join(f"{each:g}" if isinstance(each, float) else str(each) for each in values)
+        if key == "bench" and simulates:
+            yield f"Every row runs on the {said}, as you chose, and none on the plan's own bench."
+        else:
+            which = "any row" if count == len(entries) else f"{count} of the {len(entries)} rows"
+            yield (
+                f"Your {option.heading}, {said}, is not used for {which}: the plan gives its own."
+            )
 
 
 def _gives_size(values: dict[str, Any]) -> bool:
@@ -190,6 +289,8 @@ def _gives_size(values: dict[str, Any]) -> bool:
 def _with_settings(entry: Entry, settings: Settings) -> Iterator[dict[str, Any]]:
     given = {key: value for key, value in entry.asked.items() if value is not None}
     values = entry.asked | laid_over(settings.of_each_row(), given)
+    if isinstance(given.get("meta"), dict):
+        values["meta"] = settings.of_each_row().get("meta", {}) | given["meta"]
     if values.get("temperature_c") is None and settings.temperatures_c:
         for celsius in dict.fromkeys(settings.temperatures_c):
             yield values | {"temperature_c": celsius}
@@ -235,7 +336,7 @@ def _on_benches(
     home: Home, asked: RowRequest, tiers: list[list[str]], mass_left_empty: bool
 ) -> tuple[TitrationRequest, dict[str, Run]]:
     request = TitrationRequest(**asked.model_dump(exclude={"replicates", "bench"}))
-    refusals: dict[tuple[str | FieldName, ...], None] = {}
+    refusals: dict[tuple[str | FieldName, ...], list[str]] = {}
     for tier in tiers:
         runs = {}
         for bench in tier:
@@ -245,10 +346,11 @@ def _on_benches(
                     request = request.model_copy(update={"mass_mg": mass_mg})
                 runs[bench] = _on(home, request, bench)
             except BadInput as error:
-                refusals[error.parts] = None
+                refusals[error.parts] = error.fields
         if runs:
             return request, runs
-    raise BadInput(*[part for parts in refusals for part in (" ", *parts)][1:])
+    said = [part for parts in refusals for part in (" ", *parts)][1:]
+    raise BadInput(*said, fields=chain(*refusals.values()))
 
 
 def _on(home: Home, request: TitrationRequest, bench: str) -> Run:
@@ -266,5 +368,8 @@ def _target_mg(home: Home, request: TitrationRequest, bench: str, left_empty: bo
     except MassMissing as missing:
         mg = missing.suggested_mg
     if mg is None:
-        raise BadInput("The mass is missing. Give one, or an expected solubility to suggest one.")
+        raise BadInput(
+            "The mass is missing. Give one, or an expected solubility to suggest one.",
+            fields=["mass_mg"],
+        )
     return mg

@@ -48,20 +48,23 @@ def campaign(
     from solscreen.cli import campaign_text
     from solscreen.home import Home
     from solscreen.runs.rigs.supplies import shortages
+    from solscreen.tables import SeveralSheets
 
     settings = validated(Settings, given(flags))
     if plan and (solutes or solvents):
         raise BadInput("Give a plan, or --solutes and --solvents, but not both.")
     if plan:
-        read = read_sheet(plan, sheet)
-        entries, name = read.entries, name or plan.name
-        if read.ignored:
-            typer.echo(f"These columns are not used: {', '.join(read.ignored)}.", err=True)
+        try:
+            read = read_sheet(plan, sheet)
+        except SeveralSheets as error:
+            raise BadInput(f"{error} Choose one with --sheet.") from None
+        entries, name = read.entries, name or plan.name + (f", {sheet}" if sheet else "")
+        remarks = read.remarks
     else:
-        entries = grid(solutes or [], solvents or [])
+        entries, remarks = grid(solutes or [], solvents or []), []
     planned = plan_campaign(Home(), name, entries, settings)
     short = shortages(Home(), [(row.run, row.benches) for row in planned.rows])
-    for remark in (*planned.readings, *planned.warnings, *short):
+    for remark in (*planned.overruled, *remarks, *planned.readings, *planned.warnings, *short):
         typer.echo(remark, err=True)
     if dry_run and as_json:
         print_json([row.model_dump(mode="json") for row in estimates(planned)])

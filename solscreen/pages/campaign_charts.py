@@ -74,14 +74,14 @@ class CurvePlot:
 
 def heat_maps(answers: Sequence[PooledResult], solvents_in_order: Sequence[str]) -> list[HeatMap]:
     """One for each source and temperature that has more than one answer."""
-    solutes = list(dict.fromkeys(answer.solute for answer in answers))
+    solutes = list(dict.fromkeys(answer.solid for answer in answers))
     answered = {answer.solvent for answer in answers}
     solvents = [name for name in dict.fromkeys(solvents_in_order) if name in answered]
     layers: dict[tuple[Source, float], dict[tuple[str, str], PooledResult]] = defaultdict(dict)
     way = -1 if len(solvents) > max(len(solutes), _MOST_ACROSS) else 1  # A page is narrow.
     rows, columns = (solutes, solvents)[::way]
     for answer in answers:
-        row, column = (answer.solute, answer.solvent)[::way]
+        row, column = (answer.solid, answer.solvent)[::way]
         layers[answer.source, answer.temperature_c][row, column] = answer
     return [
         HeatMap(source, celsius, rows, columns, cells)
@@ -99,7 +99,7 @@ def shade(answer: PooledResult) -> int:
 def rankings(answers: Sequence[PooledResult]) -> list[Ranking]:
     contests = defaultdict(list)
     for answer in answers:
-        contests[answer.source, answer.solute, answer.temperature_c].append(answer)
+        contests[answer.source, answer.solid, answer.temperature_c].append(answer)
     return [Ranking(contest, _scale(contest)) for contest in contests.values()]
 
 

@@ -59,10 +59,13 @@ def planned(hub: AppState, name: str | None, entries: list[Entry], settings: Set
         return plan_campaign(hub.store.home, name, entries, settings, usable=hub.queued_benches)
 
 
-def uploaded_sheet(upload: UploadFile, sheet: str | None = None) -> tuple[str, Sheet]:
-    """The file's name, and what it holds."""
+def uploaded(upload: UploadFile) -> tuple[str, bytes]:
+    """The file's name, and no more of it than shows that it is too large."""
     name = PureWindowsPath(upload.filename or "").name or "plan"
-    data = upload.file.read(MOST_PLAN_BYTES + 1)
+    return name, upload.file.read(MOST_PLAN_BYTES + 1)
+
+
+def sheet_in(name: str, data: bytes, sheet: str | None) -> Sheet:
     if len(data) > MOST_PLAN_BYTES:
         raise Refusal(413, f"A plan is at most {MOST_PLAN_BYTES // 10**6} MB.", ["plan"])
     with tempfile.TemporaryDirectory() as folder:
@@ -70,9 +73,10 @@ def uploaded_sheet(upload: UploadFile, sheet: str | None = None) -> tuple[str, S
         try:
             read = read_sheet(file, sheet)
         except BadInput as error:
-            raise Refusal(422, str(error).replace(str(file), name), ["plan"]) from error
+            error.parts, error.fields = (str(error).replace(str(file), name),), ["plan"]
+            raise
     entries = [replace(entry, place=entry.place.replace(str(file), name)) for entry in read.entries]
-    return name, Sheet(entries, read.ignored)
+    return replace(read, entries=entries)
 
 
 def submit(hub: AppState, plan: Plan, key: str | None) -> str:

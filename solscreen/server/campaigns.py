@@ -21,8 +21,9 @@ from solscreen.campaigns.settings import Settings
 from solscreen.runs.request import Name
 from solscreen.server import campaign_submitting as submitting
 from solscreen.server.campaign_submitting import CampaignSubmission, campaign_of
-from solscreen.server.errors import documented
+from solscreen.server.errors import Refusal, documented
 from solscreen.server.state import AppState, TheApp
+from solscreen.tables import SeveralSheets
 from solscreen.titration.protocol import Frozen
 from solscreen_db.records import RunRecord, read_run
 
@@ -72,8 +73,13 @@ def submit_sheet(
     idempotency_key: Key = None,
 ) -> CampaignWithRuns | list[Estimate]:
     """The same, from a CSV, TSV or Excel file."""
-    name, sheet = submitting.uploaded_sheet(form.plan, form.sheet)
-    plan = submitting.planned(hub, form.name or name, sheet.entries, form)
+    name, data = submitting.uploaded(form.plan)
+    try:
+        sheet = submitting.sheet_in(name, data, form.sheet)
+    except SeveralSheets as error:
+        raise Refusal(422, f"{error} Name one in the field sheet.", ["sheet"]) from None
+    name = form.name or ", ".join(filter(None, [name, form.sheet]))
+    plan = submitting.planned(hub, name, sheet.entries, form)
     return _start(hub, plan, dry_run, idempotency_key, response)
 
 

@@ -18,6 +18,7 @@ from solscreen.tables.workbooks import (
     MOST_COLUMNS,
     MOST_ROWS,
     NOT_WORKED_OUT,
+    Date,
     Lines,
     Number,
     is_workbook,
@@ -48,6 +49,16 @@ _CELL_FAULTS = {
 }
 
 
+class NoHeader(BadInput):
+    pass
+
+
+class SeveralSheets(BadInput):
+    """`titles` are those that hold such a table."""
+
+    titles: Sequence[str] = ()
+
+
 @dataclass(frozen=True)
 class _Form:
     """One way to cut a file into cells."""
@@ -56,6 +67,7 @@ class _Form:
     """What its lines are called."""
     separator: str = ""
     is_unicode: bool = True
+    sheet: str = ""
 
 
 @dataclass(frozen=True)
@@ -72,6 +84,8 @@ class Row:
     """It fills the last column, and has more separators than the header and some other row."""
     fault: str | None = None
     """Raised when a cell is read, so that a caller can name every faulty row at once."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """Each column's, as it was written."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """What messages call a column, if not by its name."""
 
@@ -94,12 +108,20 @@ class Row:
                 f"{self._at(column)} {text!r} has lost letters that its encoding lacked. Type "
                 f"them again. {SAVE_AS_UTF8}"
             )
-        if not self.form.is_unicode and _DIFFERS_BY_CODE_PAGE.search(text):
+        if self.may_be_garbled(text):
             raise BadInput(
                 f"{self._at(column)} {text!r} may be garbled, since the file's encoding (code "
                 f"page) is not known. {SAVE_AS_UTF8}"
             )
         return text
+
+    def may_be_garbled(self, text: str) -> bool:
+        return not self.form.is_unicode and bool(_DIFFERS_BY_CODE_PAGE.search(text))
+
+    def shown(self, column: str) -> str:
+        """A note, as the spreadsheet shows it."""
+        cell = self.cells[column]
+        return cell.shown if isinstance(cell, Date) else "" if cell == NOT_WORKED_OUT else cell
 
     def number(self, column: str) -> float:
         """The cell may repeat the unit that ends its column's name, and no other."""
@@ -179,19 +201,22 @@ def read_table(
         for _, cells in lines:
             header = [rename(column_name(cell)) for cell in cells]
             if set(required) <= set(header):
-                tables[form.where] = _rows(path, form, header, list(lines), rename)
+                tables[form.sheet] = _rows(path, form, cells, list(lines), rename)
                 break
             lacking = min(lacking, [name for name in required if name not in header], key=len)
         if form.separator and tables:
             break
-    filled = {where: rows for where, rows in tables.items() if rows}
+    filled = {title: rows for title, rows in tables.items() if rows}
     if len(filled) > 1:
-        sheets = ", ".join(where.removeprefix("sheet ").removesuffix(", row") for where in filled)
-        raise BadInput(f"{path} has such a table on several sheets: {sheets}. Choose one.")
+        several = SeveralSheets(
+            f"{path} has such a table on several sheets: {', '.join(map(repr, filled))}."
+        )
+        several.titles = list(filled)
+        raise several
     if tables:
         return next(iter(filled.values()), [])
     hint = f": {', '.join(lacking)} is missing" if len(lacking) < len(required) else ""
-    raise BadInput(f"{path} has no header line with the columns {', '.join(required)}{hint}.")
+    raise NoHeader(f"{path} has no header line with the columns {', '.join(required)}{hint}.")
 
 
 def is_note(column: str) -> bool:
@@ -218,7 +243,8 @@ def _readings(
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
     if sheet is not None and sheet not in (sheets or ()):
-        raise BadInput(f"{path} has no sheet {sheet!r}.")
+        others = f" It has {', '.join(map(repr, sheets))}." if sheets else ""
+        raise BadInput(f"{path} has no sheet {sheet!r}.{others}")
     if sheets is None:
         text = read_text(path)
         for separator in ",;\t|":
@@ -226,7 +252,8 @@ def _readings(
         return
     for title, lines in sheets.items():
         if sheet in (None, title):
-            yield _Form(f"sheet {title!r}, row" if len(sheets) > 1 else "row"), iter(lines)
+            where = f"sheet {title!r}, row" if len(sheets) > 1 else "row"
+            yield _Form(where, sheet=title), iter(lines)
 
 
 def _lines(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -271,10 +298,11 @@ def _with_units(header: list[str], cells: list[str]) -> list[str] | None:
 def _rows(
     path: Path,
     form: _Form,
-    header: list[str],
+    written: list[str],
     lines: Lines,
     rename: Callable[[str], str],
 ) -> list[Row]:
+    header = [rename(column_name(cell)) for cell in written]
     separator, widths = form.separator, [len(cells) for _, cells in lines]
     if not separator:  # A sheet's header ends at its last heading, though notes may lie beyond.
         header = header + [""] * (max(widths, default=0) - len(header))
@@ -287,6 +315,7 @@ def _rows(
     if lines and (with_units := _with_units(header, lines[0][1])):
         header, lines = with_units, lines[1:]
     header = [name or f"{_UNNAMED}{number}" for number, name in enumerate(header, 1)]
+    headings = dict(zip(header, written, strict=False))
     typed = [cell for _, cells in lines for cell in cells if not isinstance(cell, Number)]
     mark, width = _decimal_mark(typed, separator), max(len(header), min(widths, default=0))
     surplus = f"has more cells than the header. Put quotes around a value with {separator!r} in it."
@@ -299,6 +328,7 @@ def _rows(
             form,
             len(cells) > width and bool(cells[len(header) - 1]),
             surplus if separator and any(cells[len(header) :]) else None,
+            headings,
         )
         for number, cells in lines
     ]

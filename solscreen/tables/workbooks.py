@@ -40,6 +40,13 @@ class Number(str):
     __slots__ = ()
 
 
+class Date(str):
+    """Equal to A_DATE, since it may have been typed as a name or a number."""
+
+    __slots__ = ("shown",)
+    shown: str
+
+
 def is_workbook(path: Path) -> bool:
     """By its content, whatever its name."""
     with path.open("rb") as file:
@@ -136,7 +143,9 @@ def _text(cell: Any, written: Any) -> str:
         # A formula that gave empty text has the type "str".
         return NOT_WORKED_OUT if written.data_type == "f" and cell.data_type == "n" else ""
     if isinstance(value, date | time | timedelta):
-        return A_DATE
+        cell = Date(A_DATE)
+        cell.shown = str(value).removesuffix(" 00:00:00")
+        return cell
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value).strip()
     shown = cell.number_format.split(";")[0]

@@ -105,16 +105,19 @@ def check_heating(solvent: Compound, celsius: float) -> None:
         raise BadInput(
             f"{celsius:g} °C is too hot: a mixture can boil below each of its parts, "
             f"{solvent.name} perhaps from {solvent.boiling_c:.1f} °C. It is heated to at most "
-            f"{BOILING_MARGIN_C:g} °C below that."
+            f"{BOILING_MARGIN_C:g} °C below that.",
+            fields=["temperature_c"],
         )
     if solvent.boiling_c is None:
         raise BadInput(
             f"The boiling point of {solvent.name} is not known, so it will not be heated. "
             f"Give {'each part by ' if solvent.composition else ''}its full name or CAS number, or "
             f"add boiling_c under [compounds.{json.dumps(solvent.name, ensure_ascii=False)}] in "
-            "solscreen.toml."
+            "solscreen.toml.",
+            fields=["temperature_c"],
         )
     raise BadInput(
         f"{celsius:g} °C is too hot: {solvent.name} boils at {solvent.boiling_c:.1f} °C and is "
-        f"heated to at most {BOILING_MARGIN_C:g} °C below that."
+        f"heated to at most {BOILING_MARGIN_C:g} °C below that.",
+        fields=["temperature_c"],
     )

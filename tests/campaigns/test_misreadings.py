@@ -1,10 +1,12 @@
 """A plan is read as it was meant, or refused with the cause."""
 
 import json
+from datetime import date
 
 import pytest
 from openpyxl import Workbook
 
+from solscreen.campaigns.entries import temperatures
 from solscreen.campaigns.sheet import read_sheet
 from solscreen.errors import BadInput
 
@@ -115,6 +117,8 @@ def test_such_a_column_is_refused_beside_the_proper_one_too(read):
 )
 def test_other_columns_do_no_harm(read, heading, cells):
     rows = read(with_column(heading, *cells))
+    kept = [list(row.pop("meta", {}).values()) for row in rows]
+    assert kept == [[str(cell)] if cell else [] for cell in cells]
     assert rows == [{"solute": "A-1", "solvent": "water", "mass_mg": 50}] * len(cells)
 
 
@@ -160,7 +164,7 @@ def test_a_true_number_in_a_workbook_is_never_ambiguous(tmp_path):
 
 
 def test_a_size_beyond_a_workbooks_last_heading_is_noticed(tmp_path):
-    with pytest.raises(BadInput, match="column 5 would be ignored"):
+    with pytest.raises(BadInput, match="Column 5 would be ignored"):
         asked(workbook(tmp_path, ["A", "water", 50, None, "4 mL vial"]))
 
 
@@ -206,4 +210,63 @@ def test_excels_usual_csv_and_unicode_text_are_read(read, name, encoding):
     note = "проба" if encoding == "cp1251" else "für später"
     text = f"Solute;Solvent;Mass (µg);Temp (°C);Notes\r\n{name};water;500;30;{note}\r\n"
     [row] = read(text, encoding)
+    assert row.pop("meta", None) == (None if encoding == "cp1251" else {"notes": note})
     assert row == {"solute": name, "solvent": "water", "mass_mg": 0.5, "temperature_c": 30}
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "meta"),
+    [
+        (
+            "OPERATOR,Lot no.,Notes",
+            "Ann,007,dry",
+            {"operator": "Ann", "lot": "007", "notes": "dry"},
+        ),
+        ("Batch #,Salt,Polymorph", "B1,Na,II", {"lot": "B1", "form": "Na, II"}),
+        ("Lot,Batch,Purity (%)", "A,x2,99.5", {"lot": "A", "Batch": "x2", "Purity (%)": "99.5"}),
+        ("Slot,Formula,Form", "A1,C8H10,-", {"Slot": "A1", "Formula": "C8H10"}),
+    ],
+)
+def test_other_columns_are_kept(read, headings, cells, meta):
+    assert read(with_column(headings, cells))[0]["meta"] == meta
+
+
+@pytest.mark.parametrize(
+    ("heading", "meant"),
+    [("Lott", "Lot"), ("Lto no", "Lot"), ("Bacth", "Lot"), ("Fomr", "Form"), ("Polymorf", "Form")],
+)
+def test_a_misspelt_lot_or_form_is_not_kept_as_a_note(read, heading, meant):
+    with pytest.raises(BadInput, match=f"If it is '{meant}'"):
+        read(with_column(heading, "A"))
+
+
+def test_a_date_is_kept_but_is_no_lot(tmp_path):
+    book = Workbook()
+    book.active.append([*HEADER.split(","), "Weighed on", "Lot"])
+    book.active.append(["A", "water", 50, date(2026, 3, 12), date(2026, 12, 3)])
+    book.save(file := tmp_path / "plan.xlsx")
+    [entry] = read_sheet(file).entries
+    assert entry.asked["meta"] == {"Weighed on": "2026-03-12"}
+    assert "Lot has been turned into a date" in entry.faults[0]
+
+
+@pytest.mark.parametrize(
+    ("typed", "celsius"),
+    [
+        *(("25,40", [25, 40]), ("4,25,40", [4, 25, 40]), ("25; 37,5", [25, 37.5])),
+        *(("25 °C, 40°C and 55C", [25, 40, 55]), ("−5 37.5,40", [-5, 37.5, 40]), ("", [])),
+    ],
+)
+def test_a_list_of_temperatures(typed, celsius):
+    assert temperatures(typed) == celsius
+
+
+@pytest.mark.parametrize("typed", ["25,4", "25,5,40", "25,00", "25-40", "298 K", "25,,40"])
+def test_a_doubtful_list_of_temperatures_is_refused(typed):
+    with pytest.raises(BadInput):
+        temperatures(typed)
+
+
+def test_two_temperatures_in_one_cell_are_not_a_decimal(read):
+    with pytest.raises(BadInput, match="one or two"):
+        read("Solute;Solvent;Mass (mg);Temp\nA;water;50,5;25,40")

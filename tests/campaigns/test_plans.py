@@ -169,3 +169,58 @@ def test_rows_go_to_the_benches_that_can_do_them(benches, home):
         plan(home, {}, benches=["left", "simulator"])
     benches.describe("hands", person)
     assert plan(home, {}).rows[0].benches == ["hands"]
+
+
+@pytest.mark.parametrize(
+    ("row", "causes"),
+    [
+        ("caffeine,acetone,lots,60,0", ["Mass must be a number", "Replicates", "acetone boils"]),
+        ("caffeine,acetone,50000,60,1", ["no room", "acetone boils"]),
+        ("caffeine,acetone,,60,1", ["mass is missing", "acetone boils"]),
+        ("caffeine,toluene,0,hot,1", ["Temperature must", "Mass: should", "knows no solubility"]),
+        ("caffeine,#REF!,-1,25,1", ["Solvent is #REF!", "Mass: should"]),
+    ],
+)
+def test_a_rows_first_mistake_hides_no_other(dry_run, row, causes):
+    said = dry_run(HEADER + row, exit_code=2).splitlines()[1]
+    assert [cause for cause in causes if cause not in said] == []
+    assert "is missing." not in said.replace("mass is missing", "") and "unread" not in said
+
+
+def test_misspelt_headings_hide_no_row(dry_run):
+    text = "Solute,Solvnet,Mas (g),Temprature\ncaffeine,water,0.05,25\ncaffeine,acetone,x,60\n"
+    first, *said = dry_run(text, exit_code=2).splitlines()
+    assert "4 faults" in first
+    for line, cause in zip(
+        said, ["'Solvent'", "'Mass (mg)'", "'Temperature", "line 3"], strict=True
+    ):
+        assert cause in line
+    assert "Mass must be a number" in said[3] and "acetone boils" in said[3]
+
+
+def test_choosing_the_simulator_keeps_every_row_off_real_benches(benches, home, command, tmp_path):
+    benches.add("rehearsal")
+    benches.describe("left", benches.tables["rehearsal"] | {"emulated": False, "clock_speed": 1})
+    (file := tmp_path / "plan.csv").write_text(
+        "Solute,Solvent,Mass (mg),Temp,Bench\ncaffeine,ethanol,50,25,left\ncaffeine,ethanol,50,,\n"
+    )
+    asked = ("campaign", file, "--dry-run", "--json")
+    out, said = command(*asked, "--bench=simulator", "--temperature-c=24")
+    assert [(row["benches"], row["source"]) for row in json.loads(out)] == [
+        (["simulator"], "simulated")
+    ] * 2
+    assert "none on the plan's own bench" in said
+    assert "Temperature (°C), 24, is not used for 1 of the 2 rows" in said
+    assert "line 2: left is a real bench" in command(*asked, "--bench=rehearsal", exit_code=2)[1]
+
+
+def test_another_lot_is_another_plan_but_another_note_is_not(home):
+    bare, noted, lot = (
+        plan(home, row).sha256 for row in ({}, {"meta": {"notes": "x"}}, {"meta": {"lot": "A"}})
+    )
+    assert bare == noted != lot
+
+
+def test_a_flags_details_hold_beside_a_rows_own(home):
+    [row] = plan(home, {"meta": {"lot": "A"}}, meta=["operator=Ann", "lot=B"]).rows
+    assert row.run.meta == {"operator": "Ann", "lot": "A"}

@@ -1,69 +1,36 @@
 """Campaigns in the browser: the list, one campaign, a new one, and its vials."""
 
-import secrets
-from collections.abc import Mapping
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Request, Response
-from fastapi.concurrency import run_in_threadpool
-from pydantic import ValidationError
-from starlette.datastructures import UploadFile
+from fastapi import APIRouter, Form, Response
 
 from solscreen.bench.config import load_config
 from solscreen.campaigns import steering
-from solscreen.campaigns.dry_run import about, estimates, needs_of, up_to
-from solscreen.campaigns.entries import Entry, grid
-from solscreen.campaigns.planning import Plan
 from solscreen.campaigns.records import list_campaigns, read_campaign
 from solscreen.campaigns.settings import label_of
-from solscreen.campaigns.sheet import Sheet
-from solscreen.errors import BadInput, SolscreenError
+from solscreen.errors import SolscreenError
 from solscreen.pages.campaign import campaign_report, campaign_values
 from solscreen.server import campaign_submitting as submitting
-from solscreen.server.campaign_submitting import CampaignSubmission, campaign_of
+from solscreen.server.campaign_submitting import campaign_of
 from solscreen.server.errors import Refusal, refusal_of
 from solscreen.server.state import AppState, TheApp
-from solscreen.server.web import campaign_rack
+from solscreen.server.web import campaign_form, campaign_rack
 from solscreen.server.web.responses import download, page, see_other
-from solscreen.server.web.starting import startable_benches, typed_number
+from solscreen.server.web.starting import typed_number
 from solscreen.titration.status import Source
-from solscreen.validation import validated
 
 router = APIRouter(prefix="/campaigns")
+router.include_router(campaign_form.router)
 router.include_router(campaign_rack.router)
 
 _SECTION = "Campaigns"
 _PAGE = 30
-_TYPED = (
-    *("solutes", "solvents", "mass_mg", "vial", "capacity_ml"),
-    *("replicates", "temperatures_c", "bench", "refine"),
-)
 
 
 @router.get("")
 def campaigns_page(hub: TheApp, after: str = "") -> Response:
     found = list_campaigns(hub.store, _PAGE + 1, campaign_of(hub, after).id if after else None)
     return page("campaigns.html", section=_SECTION, campaigns=found[:_PAGE], more=found[_PAGE:])
-
-
-@router.get("/new")
-def new_campaign(hub: TheApp) -> Response:
-    return _form(hub, dict.fromkeys(_TYPED, ""))
-
-
-@router.post("/new")
-async def check_or_start_campaign(hub: TheApp, request: Request) -> Response:
-    """A plan is shown with its estimates first, and comes back as `checked` to be started."""
-    async with request.form() as form:
-        typed = {name: str(form.get(name, "")).strip() for name in (*_TYPED, "checked", "key")}
-        upload = form.get("plan")
-        upload = upload if isinstance(upload, UploadFile) and upload.filename else None
-        try:
-            if typed["checked"]:
-                return await run_in_threadpool(_start, hub, typed["checked"], typed["key"])
-            return await run_in_threadpool(_check, hub, typed, upload)
-        except (Refusal, BadInput) as error:
-            return _form(hub, typed, refusal_of(error, label_of))
 
 
 @router.get("/{campaign_id}")
@@ -132,75 +99,4 @@ def _vial(
         vial=vial,
         typed=typed,
         source=Source.SIMULATED if emulated else Source.MEASURED,
-    )
-
-
-def _check(hub: AppState, typed: Mapping[str, str], upload: UploadFile | None) -> Response:
-    solutes, solvents = (
-        [name.strip() for name in typed[field].splitlines() if name.strip()]
-        for field in ("solutes", "solvents")
-    )
-    if upload and (solutes or solvents):
-        raise BadInput("Give a plan, or solutes and solvents, but not both.")
-    name, sheet = ", ".join(solutes), Sheet([], [])
-    if upload:
-        name, sheet = submitting.uploaded_sheet(upload)
-    asked = {
-        "name": name[:200] or None,
-        "mass_mg": typed_number(typed["mass_mg"], "mg") if typed["mass_mg"] else None,
-        "vial": typed["vial"] or None,
-        "capacity_ml": typed_number(typed["capacity_ml"], "mL") if typed["capacity_ml"] else None,
-        "replicates": typed["replicates"] or None,
-        "temperatures_c": [
-            typed_number(word.strip(",;"), "°C") for word in typed["temperatures_c"].split()
-        ],
-        "benches": [typed["bench"] or startable_benches(hub)[0]],
-        "refine": bool(typed["refine"]),
-    }
-    submission = validated(CampaignSubmission, asked)
-    entries = sheet.entries or grid(solutes, solvents)
-    rows = estimates(plan := _planned(hub, submission, entries))
-    checked = submission.model_copy(update={"rows": [entry.asked for entry in entries]})
-    return page(
-        "campaign_check.html",
-        section=_SECTION,
-        name=name,
-        rows=rows,
-        needs=needs_of(rows, plan.refine),
-        readings=plan.readings,
-        ignored=sheet.ignored,
-        warnings=plan.warnings,
-        about=about,
-        up_to=up_to,
-        checked=checked.model_dump_json(exclude_defaults=True),
-        key=secrets.token_hex(8),
-    )
-
-
-def _start(hub: AppState, checked: str, key: str) -> Response:
-    try:
-        submission = CampaignSubmission.model_validate_json(checked)
-    except ValidationError:
-        raise BadInput("That plan was not checked here. Check it again.") from None
-    plan = _planned(hub, submission, submitting.entries_of(submission))
-    # A double tap sends the same key twice.
-    campaign_id = submitting.submit(hub, plan, f"form-{key}" if key.isalnum() else None)
-    return see_other(f"/campaigns/{campaign_id}")
-
-
-def _planned(hub: AppState, submission: CampaignSubmission, entries: list[Entry]) -> Plan:
-    plan = submitting.planned(hub, submission.name, entries, submission)
-    for bench in {bench for row in plan.rows for bench in row.benches} - {*startable_benches(hub)}:
-        raise BadInput(f"A browser cannot start a campaign on {bench}. Use `solscreen campaign`.")
-    return plan
-
-
-def _form(hub: AppState, typed: Mapping[str, str], refusal: Refusal | None = None) -> Response:
-    return page(
-        "campaign_new.html",
-        refusal.status_code if refusal else 200,
-        section=_SECTION,
-        error=refusal and refusal.detail,
-        typed=typed,
-        benches=startable_benches(hub),
     )
