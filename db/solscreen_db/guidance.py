@@ -1,11 +1,14 @@
 """What passes between a run and the browsers that lead its chemist."""
 
+from collections.abc import Collection
+
 from sqlalchemy import select
 
 from solscreen_db import frames
-from solscreen_db.browser_tables import Activity, Upload
+from solscreen_db.browser_tables import Activity, Browser, Owner, Upload
+from solscreen_db.corrections import is_discarded
 from solscreen_db.store import Store, insert_if_new
-from solscreen_db.tables import Dose, Image, Prompt, now
+from solscreen_db.tables import Dose, Frame, Image, Prompt, Run, now
 
 
 def note_activity(store: Store, run_id: str, text: str, seconds: float | None) -> None:
@@ -16,6 +19,32 @@ def note_activity(store: Store, run_id: str, text: str, seconds: float | None) -
 def activity_of(store: Store, run_id: str) -> Activity | None:
     with store.session() as session:
         return session.get(Activity, run_id)
+
+
+def owner_of(store: Store, run_id: str) -> Owner | None:
+    query = select(Owner).filter_by(run_id=run_id).order_by(Owner.number.desc()).limit(1)
+    with store.session() as session:
+        return session.scalar(query)
+
+
+def give(store: Store, run_id: str, browser_id: str, *, from_another: bool) -> None:
+    """Of two devices that ask at once, one gets it."""
+    owner = owner_of(store, run_id)
+    if owner and (owner.browser_id == browser_id or not from_another):
+        return
+    with store.session() as session:
+        if name := session.scalar(select(Browser.name).filter_by(id=browser_id)):
+            number = owner.number + 1 if owner else 1
+            values = {"browser_id": browser_id, "name": name, "since": now()}
+            insert_if_new(session, Owner, run_id=run_id, number=number, **values)
+
+
+def last_operator(store: Store, browser_id: str | None) -> str:
+    """As named in the last run that this device began."""
+    begun = select(Run.meta).join(Owner).filter_by(browser_id=browser_id, number=1)
+    with store.session() as session:
+        meta = session.scalar(begun.order_by(Owner.since.desc()).limit(1))
+    return str((meta or {}).get("operator", ""))
 
 
 def latest_prompts(store: Store, run_id: str, count: int) -> list[Prompt]:
@@ -52,6 +81,18 @@ def prompts_shown(store: Store, run_id: str, pixels_sha256: str) -> list[int]:
     query = select(Upload.prompt_number).filter_by(run_id=run_id, pixels_sha256=pixels_sha256)
     with store.session() as session:
         return list(session.scalars(query))
+
+
+def serves_another_vial(store: Store, pixels_sha256: str, own_run_ids: Collection[str]) -> bool:
+    """One that was discarded as the wrong picture may be the right one elsewhere."""
+    its_frame = (Frame.run_id == Upload.run_id) & (Frame.image_sha256 == Upload.image_sha256)
+    query = select(Upload.run_id).where(
+        Upload.pixels_sha256 == pixels_sha256,
+        Upload.run_id.not_in(own_run_ids),
+        ~select(Frame.id).where(its_frame, is_discarded()).exists(),
+    )
+    with store.session() as session:
+        return session.scalar(query.limit(1)) is not None
 
 
 def add_upload(

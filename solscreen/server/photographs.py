@@ -5,6 +5,7 @@ import threading
 from typing import BinaryIO
 
 from solscreen.bench.drivers.phone import PHOTOGRAPH
+from solscreen.runs.by_hand import OF_ANOTHER_VIAL, SENT_BEFORE
 from solscreen.runs.execution.frame_judge import image_files
 from solscreen.server.errors import Refusal
 from solscreen.vision.images import UnreadableImage, decode
@@ -29,7 +30,8 @@ def keep_photograph(store: Store, run_id: str, number: int, file: BinaryIO) -> N
         except UnreadableImage as error:
             raise Refusal(422, f"That file cannot be used: {error}.", ["image"]) from error
         if set(guidance.prompts_shown(store, run_id, pixels_sha256)) - {number}:
-            message = "That photograph has been sent before, so it does not count. Take a new one."
-            raise Refusal(422, message, ["image"])
+            raise Refusal(422, SENT_BEFORE, ["image"])
+        if guidance.serves_another_vial(store, pixels_sha256, [run_id]):
+            raise Refusal(422, OF_ANOTHER_VIAL, ["image"])
         [image] = image_files([data])
         guidance.add_upload(store, run_id, number, image, pixels_sha256)

@@ -4,6 +4,7 @@ import pytest
 from solscreen.server.pairing import Pairings
 from solscreen_db.store import Store
 from tests.server.lab import until
+from tests.support.gauge import gauge_photo
 from tests.web.site import Chemist
 
 pytestmark = pytest.mark.slow
@@ -18,7 +19,10 @@ def test_two_phones_are_led_at_once_and_outlive_a_restart(lab):
     ) as phone:
         phone.post("/pair", data={"code": Pairings(store, lab.credentials).new_code()})
         one, two = (Chemist(phone, store, backend="gauge", first_ml=ml) for ml in ("1", "2"))
-        one.begins().steps("1", 30).sees("dose")
+        one.begins().steps("1", 0).sees("end_point")
+        one.post("retake")
+        one.sends(gauge_photo(30))
+        one.sees("dose")
         two.begins().sees("dose")
         two.post("end")
         two.sees("ended")

@@ -78,7 +78,7 @@ class Forms(HTMLParser):
             self._select = given["name"]
         elif tag == "option" and "selected" in given:
             self._form[1][self._select] = given["value"]
-        elif tag == "button":
+        elif tag == "button" and "data-dismiss" not in given:
             self._button = given
 
     def handle_data(self, text):

@@ -87,11 +87,12 @@ class Site(ExitStack):
 class Chemist:
     """Leads one run through the pages' forms."""
 
-    def __init__(self, browser, store, work=lambda run_id: None, **form):
-        self.browser, self._store = browser, store
-        response = browser.post("/new", data=SAMPLE | form)
-        assert response.is_success, text_of(response)
-        self.id = re.search(r"/runs/(\w+)", response.url.path)[1]
+    def __init__(self, browser, store, work=lambda run_id: None, run_id=None, **form):
+        self.browser, self._store, self.id = browser, store, run_id
+        if not run_id:
+            response = browser.post("/new", data=SAMPLE | form)
+            assert response.is_success, text_of(response)
+            self.id = re.search(r"/runs/(\w+)", response.url.path)[1]
         work(self.id)
 
     @property
@@ -128,7 +129,7 @@ class Chemist:
 
     def steps(self, ml, solid_mg):
         self.sees("dose")
-        self.post("answer", answer=ml, sure="true")
+        self.post("answer", answer=ml, sure=ml)
         self.answers("stir", "stirring")
         self.sends(gauge_photo(solid_mg))
         return self

@@ -69,7 +69,7 @@ def test_a_volume_far_from_the_one_asked_for_is_stored_only_once_confirmed(start
     chemist = start(capacity_ml="4").begins()
     assert said in text_of(chemist.answers("dose", typed))
     assert volumes(chemist) == []
-    chemist.post("answer", answer=typed, sure="true")
+    chemist.post("answer", answer=typed, sure=typed)
     chemist.sees("stir")
     assert volumes(chemist) == [float(typed.replace(",", "."))]
 
@@ -105,8 +105,8 @@ def test_a_threshold_run_says_the_most_that_may_be_added(start):
     assert "Add 4.6 mL" in page and "Add no more than 4.64 mL" in page
 
 
-@pytest.mark.parametrize(("at", "status"), [("dose", "completed"), ("stir", "cancelled")])
-def test_ending_a_run_keeps_its_steps_and_says_why_they_prove_no_bound(start, at, status):
+@pytest.mark.parametrize("at", ["dose", "stir"])
+def test_ending_a_run_keeps_its_steps_and_says_why_they_prove_no_bound(start, at):
     chemist = start().begins().steps("1", 30)
     if at == "stir":
         chemist.answers("dose", "0.3")
@@ -114,7 +114,11 @@ def test_ending_a_run_keeps_its_steps_and_says_why_they_prove_no_bound(start, at
     chemist.post("end")
     chemist.sees("ended")
     run = chemist.run
-    assert (run.status, run.steps[0].state, run.dose_in_doubt_ml) == (status, "undissolved", None)
+    assert (run.status, run.steps[0].state, run.dose_in_doubt_ml) == (
+        "cancelled",
+        "undissolved",
+        None,
+    )
     assert run.result is None and "may have been still dissolving" in run.message
 
 
@@ -203,7 +207,7 @@ def test_the_stop_button_holds_the_bench_until_it_is_reset_and_the_run_resumed(s
     chemist.answers("dose", "1")
     chemist.sees("stir")
     assert "It waits for its chemist" in text_of(chemist.browser.get("/"))
-    assert "phone has stopped" in text_of(chemist.browser.post("/benches/phone/stop"))
+    assert "Everybody's runs have stopped" in text_of(chemist.browser.post("/benches/phone/stop"))
     until(lambda: chemist.run.status == "interrupted")
     assert "An emergency stop holds" in chemist.sees("paused")
     assert chemist.post("resume").status_code == 409

@@ -145,7 +145,8 @@ def test_a_server_that_dies_half_way_down_the_list_books_the_rest(she, site, sto
         she.press("All are in", ml_3="1.3")
     assert she.volumes == [[1], [], []]
     site.app = create_app(open_app_state(store, threading.Event()))
-    she.browser = site.paired()
+    cookies, she.browser = she.browser.cookies, site.stranger()
+    she.browser.cookies = cookies
     assert (she.reload().kind, she.volumes) == ("stir", [[1], [1], [1.3]])
 
 
@@ -263,7 +264,7 @@ def test_after_a_long_silence_only_a_dose_that_she_saw_is_in_doubt(she):
 def test_one_vial_or_all_can_be_ended_with_no_dose_left_in_doubt(she):
     assert "No vial was ticked" in she.press("End the ticked vials").text
     she.press("All are in").stirs().shows(30, 40, 50).press("End the ticked vials", place="2")
-    assert [run.status for run in she.runs] == ["running", "completed", "running"]
+    assert [run.status for run in she.runs] == ["running", "cancelled", "running"]
     assert she.runs[1].dose_in_doubt_ml is None and she.volumes[1] == [1]
     assert she.press("All are in").press("End the whole row").kind == "ended"
 

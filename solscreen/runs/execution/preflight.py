@@ -1,7 +1,7 @@
 """What must hold on a configured bench before a run starts or resumes there."""
 
 from solscreen.bench.bench import Bench
-from solscreen.bench.config import BenchConfig
+from solscreen.bench.config import PHONE, BenchConfig
 from solscreen.bench.devices import DeviceError
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.home import Home
@@ -144,8 +144,10 @@ class Preflight:
     def _vial_is_known(self, config: BenchConfig) -> bool:
         """Where a pump doses before any camera looks, a vial id does not rule out a used vial."""
         store, rig, run, journal = self.store, self.rig, self.run, self.journal
-        unseen = config.by_person("camera") and not config.by_person("pump")
-        if unseen and not journal.has_dosed and journal.vial_confirmed is None:
+        is_new = not journal.has_dosed and journal.vial_confirmed is None
+        if is_new and config.uses(PHONE, "pump", "hotplate", "camera"):
+            return False  # Somebody is there anyway, and the question shows her a mistyped mass.
+        if is_new and config.by_person("camera") and not config.by_person("pump"):
             return not last_to_dose(store, rig, run) and vial_is_in_place(store, rig, run, journal)
         return vial_is_in_place(store, rig, run, journal)
 

@@ -11,7 +11,8 @@ from solscreen.runs.operator_ui import OperatorUI
 from solscreen.runs.rigs.station import Station
 from solscreen.runs.slips import TypedAnswers
 from solscreen.titration.evidence import ask_chemist
-from solscreen.titration.questions import STOP, Question, Topic
+from solscreen.titration.questions import DONE, STOP, Question, Topic
+from solscreen.titration.review import RAISED_BY_THE_HISTORY
 from solscreen.titration.status import Status
 from solscreen_db import guidance
 from solscreen_db.journal import Journal
@@ -26,6 +27,10 @@ _POLL_S = 0.2
 
 class NoOperator(Halt):
     """The run pauses with its question open."""
+
+
+class Outdated(Exception):
+    """The run was amended while a question was open, and what is due must be worked out again."""
 
 
 class Prompter:
@@ -89,12 +94,20 @@ class Prompter:
         with self._station.away(keeps_turn=keeps_turn):
             answer = self._wait(prompt, question)
             status.move(self._store, self._run_id, Status.RUNNING)
+        if answer is None:
+            self._operator.tell("The run has been amended, so that no longer holds.")
+            raise Outdated
         return answer
 
-    def _wait(self, prompt: Prompt, question: Question) -> str:
+    def _wait(self, prompt: Prompt, question: Question) -> str | None:
+        """None if an amendment has overtaken the question."""
+        asks_for_dose = question.topic is Topic.DOSE and DONE in question.choices
+        may_lapse = asks_for_dose or question.topic in RAISED_BY_THE_HISTORY
         deadline: float | None = time.monotonic() + self._patience_s
         while (answer := self._journal.take_answer(prompt)) is None:
             self._station.check()
+            if may_lapse and self._journal.is_outdated():
+                return None
             if deadline is not None and time.monotonic() >= deadline:
                 deadline = None
                 self.on_long_wait(question)

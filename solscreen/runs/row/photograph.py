@@ -4,14 +4,18 @@ import hashlib
 from collections.abc import Mapping, Sequence
 
 from solscreen.errors import BadInput
-from solscreen.runs.execution.frame_judge import FrameJudge, reference_fault
+from solscreen.runs import amending, by_hand
+from solscreen.runs.execution.frame_judge import FrameJudge, image_files, reference_fault
 from solscreen.runs.models import backend_of
+from solscreen.runs.reporting.progress import Progress
 from solscreen.runs.reporting.report import Report
 from solscreen.runs.row.row import Row, RowVial
 from solscreen.titration.questions import SKIP
 from solscreen.titration.verdict import Box, Verdict
 from solscreen.vision.images import Photo, UnreadableImage, read_photo
+from solscreen_db import guidance
 from solscreen_db.browser_tables import RowEntry
+from solscreen_db.corrections import latest_frame
 from solscreen_db.frame_records import image_file
 
 _MARGIN = 0.6
@@ -27,9 +31,8 @@ def take(row: Row, data: bytes) -> None:
     vials, pixels = row.due(row.task), hashlib.sha256(photo.pixels.tobytes()).hexdigest()
     same = [entry for entry in row.entries if entry.facts.get("pixels") == pixels]
     if any(len(row.waiting_on(entry)) < len(entry.actions) for entry in same):
-        raise BadInput(
-            "That photograph has been sent before, so it does not count. Take a new one."
-        )
+        raise BadInput(by_hand.SENT_BEFORE)
+    _check_is_unused(row, pixels)
     judge = FrameJudge(row.store, backend_of(vials[0].run))
     found = judge.judge_vessels(f"row {row.id}", data)
     if not (vessels := [verdict for verdict in found if verdict.box]):
@@ -56,6 +59,12 @@ def likely_vials(row: Row, entry: RowEntry) -> Sequence[RowVial] | None:
     return next((vials for vials in states if len(vials) == len(entry.facts["boxes"])), None)
 
 
+def retakable(row: Row) -> RowEntry | None:
+    """The photograph that was last confirmed, until the row is stirred again."""
+    entry = row.latest("confirmed", "discarded", "countdown")
+    return entry if entry and entry.kind == "confirmed" else None
+
+
 def confirm(row: Row, entry: RowEntry, places: Mapping[int, int]) -> None:
     """`places` has each box's index by its vial's place. A vial with none waits for a retake."""
     seen = [vial for vial in row.waiting_on(entry) if vial.place in places]
@@ -63,6 +72,7 @@ def confirm(row: Row, entry: RowEntry, places: Mapping[int, int]) -> None:
         raise BadInput("None of those vials needs a photograph now. Take it again.")
     file = image_file(row.store, entry.facts["image"])
     image, regions = [file.read_bytes() if file else b""], entry.facts["regions"]
+    _keep_for(row, seen, image[0], entry.facts["pixels"])
     row.note("confirmed", photograph=entry.number, places=sorted(places))
     done = [
         (vial, vial.action.number, Report(image=image, region=regions[places[vial.place]]))
@@ -72,6 +82,35 @@ def confirm(row: Row, entry: RowEntry, places: Mapping[int, int]) -> None:
         raise error
 
 
+def discard(row: Row, entry: RowEntry, by: str) -> None:
+    """For each vial that it judged. Unless something has followed from it, another is due."""
+    store = row.store
+    for vial in row.vials:
+        frame = latest_frame(store, vial.run.id)
+        if vial.place not in entry.facts["places"] or not frame or vial.run.void:
+            continue
+        with store.locks.run(vial.run.id):
+            is_due_again = vial.is_open and by_hand.may_retake(store, frame)
+            if vial.task == "dose":
+                by_hand.decline_dose(store, vial.run.id)
+            amending.discard(store, [frame], by_hand.WRONG_PICTURE, by)
+            if is_due_again and vial.task == "stir":  # A dose or a question lapses by itself.
+                Progress(store, vial.run).hand_out()
+    row.note("discarded")
+
+
+def _check_is_unused(row: Row, pixels: str) -> None:
+    if guidance.serves_another_vial(row.store, pixels, [vial.run.id for vial in row.vials]):
+        raise BadInput(by_hand.OF_ANOTHER_VIAL)
+
+
+def _keep_for(row: Row, vials: Sequence[RowVial], data: bytes, pixels: str) -> None:
+    _check_is_unused(row, pixels)
+    [image] = image_files([data])
+    for vial in vials:
+        guidance.add_upload(row.store, vial.run.id, vial.action.number, image, pixels)
+
+
 def _take_blank(row: Row, data: bytes, pixels: str, vessels: Sequence[Verdict]) -> None:
     """The first run keeps it for the bench, so the others need none of their own."""
     if len(vessels) > 1:
@@ -79,6 +118,7 @@ def _take_blank(row: Row, data: bytes, pixels: str, vessels: Sequence[Verdict]) 
     if fault := reference_fault("blank", vessels[0]):
         raise BadInput(f"That photograph cannot be used: {fault}. Take it again.")
     first, *others = row.due("blank")
+    _keep_for(row, [first], data, pixels)
     row.note("blank", [first], pixels=pixels)
     skipping = [(vial, vial.action.number, Report(answer=SKIP)) for vial in others]
     row.report([(first, first.action.number, Report(image=[data])), *skipping])

@@ -13,7 +13,7 @@ from solscreen.errors import BadInput
 from solscreen.runs import service
 from solscreen.runs.reporting import exchange
 from solscreen.runs.reporting.report import Report
-from solscreen.titration.questions import STOP, Topic
+from solscreen.titration.questions import Topic
 from solscreen.titration.status import FINAL
 from solscreen.titration.verdict import Box
 from solscreen_db import actions, row_entries, runs
@@ -146,14 +146,11 @@ class Row:
         return refused
 
     def end(self, vials: Sequence[RowVial]) -> None:
-        """With the bounds so far: by a run's own question if it offers that, else by cancelling."""
+        """As cancelled, with the bounds so far. A dose that is due has not gone in."""
         for vial in vials:
             with suppress(Busy, NotWaiting):
-                action = vial.action if vial.task else None
-                if action and action.kind == "dose":
-                    action = exchange.report(self.store, vial.run, action.number, Report(ml=0))
-                if action and STOP in action.asked.get("choices", ()):
-                    exchange.report(self.store, vial.run, action.number, Report(answer=STOP))
+                if vial.task == "dose":
+                    exchange.report(self.store, vial.run, vial.action.number, Report(ml=0))
             service.cancel(self.store, vial.run.id)
 
     def _pass_on(self, entry: RowEntry) -> dict[int, BadInput]:

@@ -12,16 +12,17 @@ from solscreen.runs import service
 from solscreen.runs.reporting.report import Report
 from solscreen.runs.row import countdown, photograph
 from solscreen.runs.row.row import Row, RowVial, open_row
+from solscreen.runs.slips import likely_slip, typed_ml
 from solscreen.server.errors import Refusal
 from solscreen.server.state import AppState, TheApp
+from solscreen.server.web import owners
+from solscreen.server.web.amending import who
 from solscreen.server.web.responses import see_other
 from solscreen.server.web.row_screens import key_of, row_page
 from solscreen.server.web.starting import typed_number
-from solscreen.server.web.volumes import likely_slip, typed_ml
-from solscreen.titration.questions import Topic
+from solscreen.titration.questions import UNKNOWN, Topic
 from solscreen_db import actions, row_entries
 from solscreen_db.frame_records import image_file
-from solscreen_db.journal import Journal
 from solscreen_db.runs import NotWaiting
 from solscreen_db.tables import Action
 
@@ -40,13 +41,27 @@ Keys = Annotated[list[str], Form(alias="vial")]
 Number = Annotated[int, Form()]
 
 
+def _own(hub: TheApp, request: Request, row_id: str) -> None:
+    owners.require_own(hub, request, row_id)
+
+
+_BY_OWNER = [Depends(_own)]
+
+
 @router.get("")
-def show_row(hub: TheApp, row_id: str) -> Response:
+def show_row(hub: TheApp, request: Request, row_id: str) -> Response:
     with _opened(hub, row_id) as row:
-        return row_page(row)
+        return row_page(row, is_own=not owners.other_owner(hub, request, row.id))
 
 
-@router.post("/doses")
+@router.post("/take")
+def take_row_over(hub: TheApp, request: Request, row_id: str) -> Response:
+    with _opened(hub, row_id) as row:
+        owners.take_over(hub, request, row.id)
+        return row_page(row, notice=owners.TAKEN_OVER if row.task == "dose" else None)
+
+
+@router.post("/doses", dependencies=_BY_OWNER)
 def book_doses(hub: TheApp, row_id: str, fields: Fields) -> Response:
     """One vial's, or all. A doubt about one does not keep the others from being booked."""
     typed = {name[3:]: text for name, text in fields.items() if name.startswith("ml-")}
@@ -77,13 +92,16 @@ def book_doses(hub: TheApp, row_id: str, fields: Fields) -> Response:
         return row_page(row, typed=typed) if row.task == "dose" else _back(row)
 
 
-@router.post("/answer")
+@router.post("/answer", dependencies=_BY_OWNER)
 def answer(hub: TheApp, row_id: str, keys: Keys, fields: Fields) -> Response:
     typed = fields.get("answer", "")
     with _opened(hub, row_id) as row:
         named = [_named(row, key) for key in keys]
         vial, action = named[0]
-        if action.asked.get("topic") == Topic.DOSE and (ml := typed_ml(typed)):
+        if action.asked.get("topic") == Topic.DOSE and typed != UNKNOWN:
+            if (ml := typed_ml(typed)) is None:
+                error = "Nothing was recorded. Give the volume as one number, in mL."
+                return row_page(row, 422, error=error, typed=fields)
             slip = _slip(row, vial, action, ml)
             if slip and fields.get("sure") != typed:
                 error = f"Nothing is recorded yet. {slip} Correct it, or confirm it below."
@@ -91,7 +109,7 @@ def answer(hub: TheApp, row_id: str, keys: Keys, fields: Fields) -> Response:
         return _reported(row, named, Report(answer=typed))
 
 
-@router.post("/temperature")
+@router.post("/temperature", dependencies=_BY_OWNER)
 def book_temperature(hub: TheApp, row_id: str, keys: Keys, fields: Fields) -> Response:
     with _opened(hub, row_id) as row:
         try:
@@ -101,7 +119,7 @@ def book_temperature(hub: TheApp, row_id: str, keys: Keys, fields: Fields) -> Re
         return _reported(row, [_named(row, key) for key in keys], Report(celsius=celsius))
 
 
-@router.post("/stir")
+@router.post("/stir", dependencies=_BY_OWNER)
 def start_stirring(hub: TheApp, row_id: str, keys: Keys) -> Response:
     with _opened(hub, row_id) as row:
         if row.is_halted or row.task != "stir" or not {*keys} & {*map(key_of, row.due("stir"))}:
@@ -111,7 +129,7 @@ def start_stirring(hub: TheApp, row_id: str, keys: Keys) -> Response:
         return _back(row)
 
 
-@router.post("/stirred")
+@router.post("/stirred", dependencies=_BY_OWNER)
 def stop_stirring(
     hub: TheApp,
     row_id: str,
@@ -127,7 +145,7 @@ def stop_stirring(
         return _back(row)
 
 
-@router.post("/photograph")
+@router.post("/photograph", dependencies=_BY_OWNER)
 def take_photograph(
     hub: TheApp, row_id: str, of: Annotated[str, Form()], image: UploadFile
 ) -> Response:
@@ -142,7 +160,7 @@ def take_photograph(
         return _back(row)
 
 
-@router.post("/which")
+@router.post("/which", dependencies=_BY_OWNER)
 def confirm_vials(hub: TheApp, row_id: str, number: Number, fields: Fields) -> Response:
     with _opened(hub, row_id) as row:
         entry = photograph.unconfirmed(row)
@@ -156,7 +174,17 @@ def confirm_vials(hub: TheApp, row_id: str, number: Number, fields: Fields) -> R
         return _back(row)
 
 
-@router.post("/end")
+@router.post("/retake", dependencies=_BY_OWNER)
+def retake_row(hub: TheApp, request: Request, row_id: str, number: Number) -> Response:
+    with _opened(hub, row_id) as row:
+        entry = photograph.retakable(row)
+        if row.is_halted or not entry or entry.number != number:
+            return row_page(row, 409, notice=_STALE)
+        photograph.discard(row, entry, who(hub, request))
+        return _back(row)
+
+
+@router.post("/end", dependencies=_BY_OWNER)
 def end_vials(
     hub: TheApp, row_id: str, places: Annotated[list[int] | None, Form(alias="place")] = None
 ) -> Response:
@@ -167,7 +195,7 @@ def end_vials(
         return _back(row)
 
 
-@router.post("/resume")
+@router.post("/resume", dependencies=_BY_OWNER)
 def resume_row(hub: TheApp, row_id: str) -> Response:
     with _opened(hub, row_id) as row:
         for vial in row.vials:
@@ -211,11 +239,9 @@ def _reported(row: Row, named: Sequence[tuple[RowVial, Action]], report: Report)
 
 
 def _slip(row: Row, vial: RowVial, action: Action, ml: float) -> str | None:
-    journal = Journal(row.store, vial.run.id)
-    if action.reported is not None or not (dose := journal.in_doubt):
+    if action.reported is not None:
         return None
-    before_ml, capacity_ml = journal.history.volume_ml, vial.run.vial.capacity_ml
-    return likely_slip(ml, dose.requested_ml, before_ml, capacity_ml, in_doubt=action.kind == "ask")
+    return likely_slip(row.store, vial.run.id, ml, in_doubt=action.kind == "ask")
 
 
 def _boxes_by_place(row: Row, count: int, fields: Mapping[str, str]) -> dict[int, int]:

@@ -10,12 +10,14 @@ from solscreen.runs.row import countdown, photograph
 from solscreen.runs.row.row import Row, RowVial
 from solscreen.server.web.responses import page
 from solscreen.titration.questions import Topic
+from solscreen_db import guidance
 from solscreen_db.corrections import latest_frame
 from solscreen_db.records import read_run
 
 
-def row_page(row: Row, status: int = 200, **said: Any) -> Response:
-    kind, values = _screen(row)
+def row_page(row: Row, status: int = 200, *, is_own: bool = True, **said: Any) -> Response:
+    is_anothers = not is_own and any(vial.is_open for vial in row.vials)
+    kind, values = ("not_yours", {"due": []}) if is_anothers else _screen(row)
     due = values.setdefault("due", row.due(row.task))
     shown = values.get("entry") or values.get("clock")
     state = f"{kind} {shown and shown.number} {' '.join(map(key_of, due))}"
@@ -28,6 +30,8 @@ def row_page(row: Row, status: int = 200, **said: Any) -> Response:
         "settings_of": settings_of,
         "records": {vial.place: read_run(store, vial.run.id) for vial in row.vials},
         "frames": {vial.place: latest_frame(store, vial.run.id) for vial in row.vials},
+        "owner": guidance.owner_of(store, row.id),
+        "retakable": kind in ("ask", "dose", "stir") and photograph.retakable(row),
         "typed": {},
         "faults": {},
         "doubts": {},

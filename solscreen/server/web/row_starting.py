@@ -7,7 +7,7 @@ import threading
 from collections.abc import Mapping
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel
 
 from solscreen.answers.vial_wording import vial_label
@@ -19,12 +19,14 @@ from solscreen.runs.methods import settings_of
 from solscreen.runs.models import backend_of
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.request import TitrationRequest
+from solscreen.server.errors import refusal_of
 from solscreen.server.state import AppState, TheApp
+from solscreen.server.web import owners
 from solscreen.server.web.responses import page, see_other
 from solscreen.server.web.starting import typed_number
 from solscreen.validation import validated
 from solscreen.vision.backend import JudgesEach
-from solscreen_db import jobs
+from solscreen_db import guidance, jobs
 from solscreen_db.locks import Busy
 from solscreen_db.serving_tables import Job
 from solscreen_db.tables import Run
@@ -44,18 +46,21 @@ class RowForm(BaseModel, str_strip_whitespace=True):
     solvent: str = ""
     vial: str = ""
     temperature_c: str = ""
+    operator: str = ""
+    notes: str = ""
     once: str = ""
     step: str = "check"
     """Then `start`, or `change` to go back."""
 
 
 @router.get("/rows/new")
-def new_row(hub: TheApp) -> Response:
-    return _form(hub, RowForm(once=secrets.token_hex(8)))
+def new_row(hub: TheApp, request: Request) -> Response:
+    operator = guidance.last_operator(hub.store, request.state.browser)
+    return _form(hub, RowForm(operator=operator, once=secrets.token_hex(8)))
 
 
 @router.post("/rows/new")
-def start_row(hub: TheApp, form: Annotated[RowForm, Form()]) -> Response:
+def start_row(hub: TheApp, request: Request, form: Annotated[RowForm, Form()]) -> Response:
     if form.step == "change":
         return _form(hub, form)
     planned, faults = _plan(hub, form)
@@ -65,9 +70,11 @@ def start_row(hub: TheApp, form: Annotated[RowForm, Form()]) -> Response:
         vials = [(run, settings_of(run)) for run in planned]
         return page("row_check.html", section="Live", form=form, vials=vials)
     try:
-        return see_other(f"/rows/{_submit(hub, form, planned)}")
+        row_id = _submit(hub, form, planned)
     except (BadInput, Busy) as error:
-        return _form(hub, form, [str(error)])
+        return _form(hub, form, [refusal_of(error, label_of).detail])
+    owners.claim(hub, request, row_id)
+    return see_other(f"/rows/{row_id}")
 
 
 def _plan(hub: AppState, form: RowForm) -> tuple[list[Run], list[str]]:
@@ -77,6 +84,7 @@ def _plan(hub: AppState, form: RowForm) -> tuple[list[Run], list[str]]:
     if not 1 <= len(lines) <= MOST_VIALS:
         return [], [f"Give 1 to {MOST_VIALS} samples, one to a line. There are {len(lines)}."]
     common: dict[str, object] = {"bench": PHONE_ROW, "vial": form.vial or None}
+    common["meta"] = form.model_dump(include={"operator", "notes"}, exclude_defaults=True)
     if form.temperature_c:
         try:
             common["temperature_c"] = typed_number(form.temperature_c, "°C")

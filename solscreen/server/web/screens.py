@@ -5,16 +5,18 @@ from typing import Literal, get_args
 
 from solscreen.bench.devices import Background
 from solscreen.bench.drivers.phone import PHOTOGRAPH, STIRRING
-from solscreen.runs import queue
+from solscreen.runs import by_hand, queue
 from solscreen.runs.operator_ui import GETTING_READY
 from solscreen.runs.rigs.rig import Rig
 from solscreen.server.state import AppState
+from solscreen.server.web.activity import activity_of
 from solscreen.titration.forecast import time_left_s
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import DONE, READY, Topic
 from solscreen.titration.status import FINAL, Status
 from solscreen.vision.registry import needs_backgrounds
 from solscreen_db import actions, guidance, jobs
+from solscreen_db.browser_tables import Owner
 from solscreen_db.corrections import StoredFrame, latest_frame
 from solscreen_db.journal import Journal
 from solscreen_db.records import RunRecord, read_run
@@ -22,6 +24,7 @@ from solscreen_db.tables import Action, now
 
 Kind = Literal[
     "ended",
+    "not_yours",
     "paused",
     "terminal",
     "program",
@@ -66,6 +69,9 @@ class Screen:
     dose_ml: float | None = None
     background: str | None = None
     """What the tablet is to show, if the run has one."""
+    owner: Owner | None = None
+    may_retake: bool = False
+    """Nothing has yet followed from the latest photograph."""
 
     @property
     def volume_ml(self) -> float:
@@ -76,13 +82,32 @@ class Screen:
         return self.frame is not None and self.frame.step == len(self.run.steps)
 
     @property
+    def checks_sample(self) -> bool:
+        question = self.run.question
+        return question is not None and question.topic == Topic.VIAL and not self.run.steps
+
+    @property
+    def only_watches(self) -> bool:
+        """It changes by itself, and has no answer that a double tap could give."""
+        return self.kind in ("program", "terminal") or (self.kind == "busy" and not self.owner)
+
+    @property
     def state(self) -> str:
         """While this stays the same, a page is left alone, with whatever is being typed in it."""
         number = self.run.question and self.run.question.number
-        return f"{self.kind} {number} {self.doing} {self.held} {self.background}"
+        state = f"{self.kind} {number} {self.doing} {self.held} {self.background}"
+        seen = self.frame and (self.frame.id, self.frame.discarded)
+        return f"{state} {self.volume_ml} {seen} {self.owner and self.owner.number}"
 
 
 def screen_of(hub: AppState, run_id: str) -> Screen:
+    screen = _screen_of(hub, run_id)
+    frame = screen.frame if screen.kind in ("dose", "stir", "photograph", "end_point") else None
+    may_retake = frame is not None and by_hand.may_retake(hub.store, frame)
+    return replace(screen, owner=guidance.owner_of(hub.store, run_id), may_retake=may_retake)
+
+
+def _screen_of(hub: AppState, run_id: str) -> Screen:
     store = hub.store
     run, frame = read_run(store, run_id), latest_frame(store, run_id)
     if run.status in FINAL:
@@ -100,6 +125,8 @@ def screen_of(hub: AppState, run_id: str) -> Screen:
         return replace(screen, kind=_asking(hub, run), dose_ml=guidance.open_dose_ml(store, run.id))
     if run.status == Status.QUEUED or run.will_resume:
         return replace(screen, doing=_delay(hub, run))
+    if run.bench not in hub.browser_benches:
+        return replace(screen, doing=activity_of(store, run).doing)
     activity = guidance.activity_of(store, run.id)
     if activity and activity.seconds and run.status == Status.RUNNING:
         gone_s = max(0.0, (now() - activity.began_at).total_seconds())

@@ -16,11 +16,14 @@ from solscreen.runs.planning.refinement import plan_refinement, refinement_of
 from solscreen.server.errors import Refusal, refusal_of
 from solscreen.server.state import AppState, TheApp
 from solscreen.server.submitting import Submission, submit
+from solscreen.server.web import owners
 from solscreen.server.web.responses import page, see_other
+from solscreen.titration.meta import USUAL_KEYS
 from solscreen.titration.options import At, options_of
 from solscreen.titration.questions import Question, Topic
 from solscreen.titration.vials import USUAL, VIALS
 from solscreen.validation import validated
+from solscreen_db import guidance
 from solscreen_db.locks import Busy
 from solscreen_db.records import RunRecord, read_run
 
@@ -31,8 +34,9 @@ _REQUIRED = ("solute", "solvent", "mass_mg")
 
 
 @router.get("/new")
-def new_run(hub: TheApp, refines: str = "") -> Response:
-    typed = {"once": secrets.token_hex(8)}
+def new_run(hub: TheApp, browser: Request, refines: str = "") -> Response:
+    operator = guidance.last_operator(hub.store, browser.state.browser)
+    typed = {"once": secrets.token_hex(8), "operator": operator}
     if not refines:
         return _form(hub, typed)
     request = plan_refinement(read_run(hub.store, hub.run(refines).id))
@@ -42,6 +46,7 @@ def new_run(hub: TheApp, refines: str = "") -> Response:
     usual = VIALS[request.vial or USUAL].settings
     known = {name: value for name, value in known.items() if usual.get(name) != value}
     typed |= {name: f"{v:g}" if isinstance(v, float) else v for name, v in known.items()}
+    typed |= {key: value for key, value in (request.meta or {}).items() if key in USUAL_KEYS}
     notice = f"To narrow that result, weigh about {request.mass_mg:g} mg into a fresh vial."
     return _form(hub, typed, notice=notice)
 
@@ -53,10 +58,10 @@ def may_refine(hub: AppState, run: RunRecord) -> bool:
 @router.post("/new")
 async def start_run(hub: TheApp, request: Request) -> Response:
     typed = {name: str(value).strip() for name, value in (await request.form()).items()}
-    return await run_in_threadpool(_start, hub, typed)
+    return await run_in_threadpool(_start, hub, request, typed)
 
 
-def _start(hub: AppState, typed: dict[str, str]) -> Response:
+def _start(hub: AppState, request: Request, typed: dict[str, str]) -> Response:
     typed["bench"] = typed.get("bench") or startable_benches(hub)[0]
     values, faults = _read(typed)
     if typed["bench"] not in startable_benches(hub):
@@ -71,11 +76,13 @@ def _start(hub: AppState, typed: dict[str, str]) -> Response:
     except (Refusal, BadInput, Busy) as error:
         refusal = refusal_of(error, label_of)
         return _form(hub, typed, dict.fromkeys(refusal.fields, ""), refusal.detail)
+    owners.claim(hub, request, run_id)
     return see_other(f"/runs/{run_id}" + "/guide" * (submission.bench != SIMULATOR))
 
 
 def _read(typed: Mapping[str, str]) -> tuple[dict[str, object], dict[str, str]]:
     values: dict[str, object] = {"refines": typed.get("refines") or None}
+    values["meta"] = {key: typed[key] for key in USUAL_KEYS if typed.get(key)} or None
     faults = {name: "Fill this in." for name in _REQUIRED if not typed.get(name)}
     for name, option in _FIELDS.items():
         if text := typed.get(name):
