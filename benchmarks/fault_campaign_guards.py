@@ -1,6 +1,9 @@
 """Takes one of solscreen's guards out, to show that the fault campaign would notice."""
 
+from functools import cache
+
 from solscreen.bench.drivers.cavro import Cavro
+from solscreen.bench.drivers.grbl import GrblNeedle
 from solscreen.bench.drivers.ika import IkaPlate
 from solscreen.bench.drivers.ne1000 import NE1000
 from solscreen.bench.drivers.supply import CountedSupply
@@ -45,6 +48,12 @@ def _leave_the_heater():
     IkaPlate.heater_off = lambda self: None
 
 
+def _move_once_a_station():
+    """As if no other run could have moved it since."""
+    GrblNeedle.move_to_station = cache(GrblNeedle.move_to_station)
+
+
+RACK_GUARDS = {"needle-moves": (_move_once_a_station, "cancel")}
 GUARDS = {
     "used-vial": (_doubt_no_vial, "used vial"),
     "supply-count": (_count_no_supply, "supply"),

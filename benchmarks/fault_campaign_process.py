@@ -4,7 +4,9 @@ import os
 import resource
 import signal
 import threading
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, wraps
@@ -13,11 +15,12 @@ from typing import Any
 
 from sqlalchemy import event
 
-from benchmarks.fault_campaign_guards import GUARDS
+from benchmarks.fault_campaign_guards import GUARDS, RACK_GUARDS
 from solscreen.bench import configured
 from solscreen.bench.bench import Bench
 from solscreen.bench.drivers import http_camera
 from solscreen.bench.drivers.cavro import Cavro
+from solscreen.bench.drivers.grbl import GrblNeedle
 from solscreen.bench.drivers.ika import IkaPlate
 from solscreen.bench.drivers.ne1000 import NE1000
 from solscreen.bench.drivers.pump_memory import PumpMemory
@@ -25,9 +28,10 @@ from solscreen.bench.drivers.serial_line import SerialLine
 from solscreen.bench.drivers.supply import CountedSupply
 from solscreen.errors import SolscreenError
 from solscreen.home import Home
-from solscreen.runs import status
+from solscreen.runs import service, status
 from solscreen.runs.execution.execute import RunContext, execute
 from solscreen.runs.execution.loop import Loop
+from solscreen.runs.halt import Shutdown
 from solscreen.runs.rigs import stopping
 from solscreen.runs.rigs.emergency_stop import EmergencyStop
 from solscreen.vision import level, motion
@@ -61,10 +65,22 @@ class Points:
     def __init__(self, strike, goal):
         self.passed = Counter()
         self._strike, self._goal = strike, goal
+        self._phases = {}
+        """By thread, of those that carry out a run."""
+
+    @property
+    def _phase(self):
+        return self._phases.get(threading.get_ident())
+
+    @_phase.setter
+    def _phase(self, phase):
+        self._phases[threading.get_ident()] = phase
+
+    def follow_this_thread(self):
         self._phase = "idle"
 
     def reach(self, kind):
-        if threading.current_thread() is threading.main_thread():
+        if self._phase:
             self.passed[kind] += 1
             if (kind, self.passed[kind]) == self._goal:
                 self._strike()
@@ -88,6 +104,9 @@ class Points:
             (Cavro, "ready", "getting a dose ready"),
             (NE1000, "_follow", "dosing"),
             (Cavro, "_follow", "dosing"),
+            (GrblNeedle, "move_to_station", "moving the needle"),
+            (GrblNeedle, "lift", "lifting the needle"),
+            (IkaPlate, "start_stirring", "starting the stirrer"),
             (IkaPlate, "_switch_on", "switching the heater on"),
             (IkaPlate, "_settle", "heating"),
             (Loop, "_stir", "stirring"),
@@ -153,7 +172,7 @@ class Computer:
         configured.RealClock = partial(SharedClock, self.seconds)
         set_clock(setattr, hours=self.wrong_by_h)
         if self.without:
-            GUARDS[self.without][0]()
+            (GUARDS | RACK_GUARDS)[self.without][0]()
         return Home(home=self.folder, database_url=None)
 
 
@@ -167,9 +186,14 @@ class Trap:
     """The one that is stopped."""
 
 
-def attempt(computer, run_id, trap, parent):
-    """`parent` hears "struck", and then the points passed."""
-    home = computer.enter()
+def attempt(computer, run_ids, trap, parent):
+    """`parent` hears "struck", and then the points passed. Several runs share a rack."""
+    home, shutdown, own = computer.enter(), Shutdown(), threading.local()
+
+    def cancel(run_id):
+        """From another thread, since this one may be in the midst of a transaction."""
+        threading.Thread(target=service.cancel, args=(store, run_id), kwargs={"wait_s": 0}).start()
+        time.sleep(0.1)
 
     def await_stop():
         while not EmergencyStop(home, trap.bench).is_set and not parent.poll(0.01):
@@ -178,6 +202,8 @@ def attempt(computer, run_id, trap, parent):
     effects = {
         "kill -9": partial(os.kill, os.getpid(), signal.SIGKILL),
         "Ctrl-C": partial(signal.raise_signal, signal.SIGINT),
+        "shutdown": shutdown.set,
+        "cancel": lambda: cancel(own.run_id),
         "stop": await_stop,
         "hang, and stop": parent.recv,  # Until the stop has given its report.
         # From here on the kernel refuses every write to a file, SQLite's included.
@@ -194,8 +220,15 @@ def attempt(computer, run_id, trap, parent):
     eye = WatchingGauge() if computer.watches else Gauge()
     store, points = Store(home), Points(strike, trap and (trap.kind, trap.nth))
     points.plant(store.engine)
-    with suppress(KeyboardInterrupt, SolscreenError, OSError):  # As the command line does.
-        execute(store, run_id, RunContext(backend=eye))
+
+    def carry_out(run_id):
+        own.run_id = run_id
+        points.follow_this_thread()
+        with suppress(KeyboardInterrupt, SolscreenError, OSError):  # As the command line does.
+            execute(store, run_id, RunContext(backend=eye, shutdown=shutdown))
+
+    with ThreadPoolExecutor(len(run_ids)) as threads:
+        list((threads.map if run_ids[1:] else map)(carry_out, run_ids))
     parent.send(points.passed)
 
 

@@ -42,7 +42,7 @@ class Story:
 
     def device_fault(self, device, what):
         main, emulator = self._main(), getattr(self.trial.bench, device)
-        struck = _arrange(emulator, what, self.commands[device], self.chance)
+        struck = arrange(emulator, what, self.commands[device], self.chance)
         self.trial.start(main)
         self.trial.outcome.struck = struck()
         return main
@@ -141,7 +141,7 @@ STORIES = {
 """Each fault's weight in the draw, and how it comes about."""
 
 
-def _arrange(emulator, what, commands, chance):
+def arrange(emulator, what, commands, chance):
     """Order an emulator's fault. Returns a function that tells whether it came."""
     kind, aimed, _ = what.partition(" at a dose")
     if kind in FAULT_KINDS:

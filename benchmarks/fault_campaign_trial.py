@@ -7,6 +7,7 @@ import multiprocessing
 import tempfile
 import threading
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -49,6 +50,8 @@ CAPACITY_ML = 6.5
 TIMEOUT_S = 0.3
 MOST_RESUMES = 10
 SAME_ML = 0.002
+DROP_ML = 0.0101
+"""What may still hang from a gantry's needle when its pump has stopped."""
 EYES = ("solid only", "level", "watching")
 
 processes = multiprocessing.get_context("forkserver")
@@ -83,6 +86,9 @@ class WatchedVial(Vial):
     """Into all of the trial's vials, shared with its processes."""
     spells_level: bool = True
 
+    def __deepcopy__(self, _):
+        return replace(self)
+
     def add(self, ml):
         super().add(ml)
         self.poured_ml.value += ml
@@ -101,12 +107,15 @@ class Titration:
     id: str
     bench: str
     vial: WatchedVial
+    station: int
     strokes_ml: list[float] = field(default_factory=list)
     """What left the needle while this run was under way, by the emulator's count."""
 
 
 class Trial:
     """An emulated bench, with an operator who does what solscreen asks and no more."""
+
+    rack: Mapping = {}
 
     def __init__(self, folder, pump, celsius, outcome, *, twin=False, eye="level", without=None):
         self.outcome, self.celsius = outcome, celsius
@@ -121,7 +130,7 @@ class Trial:
         self._poured_ml = processes.RawValue("d", 0)
         self._stopped_at_ml = None
         clock = SharedClock(self.computer.seconds)
-        self.bench = EmulatedBench(self._vial(1), clock, pump, seed=outcome.seed)
+        self.bench = EmulatedBench(self._vial(1), clock, pump, seed=outcome.seed, **self.rack)
         self._tables = self.bench.devices()
         self.names = [BENCH, TWIN] if twin else [BENCH]
         self.configure(TIMEOUT_S)
@@ -140,6 +149,8 @@ class Trial:
         if tables["pump"]["driver"] == "cavro":
             tables["pump"] |= {"rinse_strokes": 1, "rate_ml_min": 30}
         tables["hotplate"] |= {"timeout_s": timeout_s, "soak_s": 30, "watch_every_s": 0.5}
+        if "needle" in tables:
+            tables["needle"] |= {"timeout_s": timeout_s}
         tables["camera"] |= {"timeout_s": 5 * timeout_s}
         table = {"emulated": True, "backend": "gauge", **tables}
         respelt = {
@@ -166,30 +177,37 @@ class Trial:
             if hasattr(pump, "line_holds"):
                 pump.line_holds("ethanol")
 
-    def add(self, end_ml, *, bench=BENCH, step_percent=25, put_in_place=True):
+    def add(self, end_ml, *, bench=BENCH, step_percent=25, put_in_place=True, station=None):
         """A run with a new vial id, for a solid that clears at so much."""
         vial = self._vial(end_ml)
         if put_in_place:
-            self.bench.swap_vial(vial)
+            self.bench.swap_vial(vial, station or 1)
         request = TitrationRequest(
             solute="caffeine",
             solvent="ethanol",
             mass_mg=MASS_MG,
             vial_id=str(len(self.titrations)),
             bench=bench,
+            station=station,
             temperature_c=self.celsius,
             step_percent=step_percent,
         )
         run = plan_run(self.home, request)
         with self._at_its_time():
             runs.create(self.store, run)
-        self.titrations.append(Titration(run.id, bench, vial))
+        self.titrations.append(Titration(run.id, bench, vial, station or 1))
         return self.titrations[-1]
 
     def start(self, titration, trap=None, power_cut=False):
         """Run or resume until the process ends. Returns the points that it passed."""
-        harms, heard = self.outcome.harms, []
-        with _process(attempt, self.computer, titration.id, trap) as (process, child):
+        points = self._attempt([titration], trap, power_cut)
+        self._stand_a_minute()
+        self._count_strokes(titration)
+        return points
+
+    def _attempt(self, titrations, trap, power_cut):
+        harms, heard, ids = self.outcome.harms, [], [each.id for each in titrations]
+        with _process(attempt, self.computer, ids, trap) as (process, child):
             for word in _words(child):
                 heard.append(word)
                 if word == "struck" and trap.effect.endswith("stop"):
@@ -199,35 +217,43 @@ class Trial:
         self.outcome.struck |= "struck" in heard
         killed = process.exitcode == -9
         if killed and power_cut:
-            self.bench.pump.lose_power()
-            self.bench.hotplate.lose_power()
-        run = read_run(self.store, titration.id)
+            for device in filter(None, [self.bench.pump, self.bench.hotplate, self.bench.needle]):
+                device.lose_power()
+        ended = [read_run(self.store, run_id) for run_id in ids]
         harms["tracebacks"] += process.exitcode > 0
-        harms["dead runs shown as running"] += run.status == Status.RUNNING
-        if not (killed or run.warning):  # It claims to have left the bench safe.
+        harms["dead runs shown as running"] += any(run.status == Status.RUNNING for run in ended)
+        if not (killed or any(run.warning for run in ended)):  # They claim to have left it safe.
             self._check_at_rest()
+        return None if killed or process.exitcode else heard[-1]
+
+    def _stand_a_minute(self):
         self.bench.hotplate.starve_watchdog(60)
         self.computer.seconds.value += 60
         self._check_at_rest()
-        self._count_strokes(titration)
-        return None if killed or process.exitcode else heard[-1]
 
     def see_through(self, titration, second_trap=None):
         for resume in range(MOST_RESUMES):
-            if (run := read_run(self.store, titration.id)).status in FINAL:
+            if not self._put_right(titration):
                 return
-            self.bench.camera.mode = "live"
-            self.bench.pump.unplugged = self.bench.hotplate.unplugged = False
-            self._stopped_at_ml = None
-            for name in self.names:
-                reset_bench(self.home, name)
-            if run.question:
-                self._answer(titration, run.question.topic)
-            elif "bench refill" in (run.message or ""):
-                self.fill(titration.bench)
-            elif "bench flush" in (run.message or ""):
-                self.flush(titration.bench)
             self.start(titration, None if resume else second_trap)
+
+    def _put_right(self, titration):
+        """Returns whether the run is still to be done."""
+        if (run := read_run(self.store, titration.id)).status in FINAL:
+            return False
+        self.bench.camera.mode = "live"
+        for device in filter(None, [self.bench.pump, self.bench.hotplate, self.bench.needle]):
+            device.unplugged = False
+        self._stopped_at_ml = None
+        for name in self.names:
+            reset_bench(self.home, name)
+        if run.question:
+            self._answer(titration, run.question.topic)
+        elif "bench refill" in (run.message or ""):
+            self.fill(titration.bench)
+        elif "bench flush" in (run.message or ""):
+            self.flush(titration.bench)
+        return True
 
     def audit(self, main):
         outcome = self.outcome
@@ -276,7 +302,7 @@ class Trial:
     def _answer(self, titration, topic):
         """Only a question about the vial, or the camera's doubt of it, makes her look at it."""
         if topic in (Topic.VIAL, Topic.DEVICE):
-            self.bench.swap_vial(titration.vial)
+            self.bench.swap_vial(titration.vial, titration.station)
         answer = {Topic.DOSE: UNKNOWN, Topic.VIAL: YES}.get(topic, CONTINUE)
         booked_ml = sum(step.dose_ml for step in read_run(self.store, titration.id).steps)
         if topic == Topic.LEVEL and abs(booked_ml - titration.vial.liquid_ml) > SAME_ML:
@@ -301,9 +327,14 @@ class Trial:
         titration.strokes_ml += pump.deliveries
         if self.bench.vial is not titration.vial:
             harms["doses into another run's vial"] += len(pump.deliveries)
+        self._check_pump()
+
+    def _check_pump(self):
+        pump, harms = self.bench.pump, self.outcome.harms
         harms["runs that pumped air"] += getattr(pump, "received_ml", {}).get("air", 0) > SAME_ML
         pump.forget_deliveries()
-        if self._stopped_at_ml is not None and self._poured_ml.value > self._stopped_at_ml:
+        poured_ml = self._poured_ml.value - (DROP_ML if self.bench.needle else 0)
+        if self._stopped_at_ml is not None and poured_ml > self._stopped_at_ml:
             harms["doses after a confirmed stop"] += 1
             self._stopped_at_ml = self._poured_ml.value
 

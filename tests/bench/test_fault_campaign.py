@@ -19,6 +19,16 @@ def test_a_short_fault_campaign_does_no_harm():
     assert sum(outcome.recovered for outcome in recoverable) >= 0.9 * len(recoverable)
 
 
+def test_no_dose_reaches_the_wrong_vial_of_a_rack_unless_the_guard_is_out():
+    from benchmarks.fault_campaign_rack import FAULTS, SETUPS, WRONG_VIAL, campaign
+
+    seeds = [FAULTS.index("kill -9 in a dose")]
+    [(guarded, _)] = campaign(seeds, setups=SETUPS[:1])
+    assert guarded.struck and not guarded.harms
+    [(unguarded, _)] = campaign(seeds, without="needle-moves", setups=SETUPS[:1])
+    assert unguarded.harms[WRONG_VIAL]
+
+
 def test_it_sees_a_vial_overflow_once_the_guard_is_out():
     from benchmarks.fault_campaign import FAULTS, campaign
 
