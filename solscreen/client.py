@@ -32,6 +32,10 @@ class Run(TypedDict):
     high_mg_ml: float | None
     usp_term: str | None
     flags: str
+    corrected: bool
+    original_low_mg_ml: float | None
+    original_high_mg_ml: float | None
+    void: str | None
     message: str | None
     warning: str | None
     question: str | None
@@ -73,6 +77,8 @@ class Solscreen:
         """Measure a solubility and wait for it. Raises unless the run completes."""
         run = self.submit(solute, solvent, mass_mg, temperature_c, bench, vial_id, vial=vial)
         run = self.wait(run["id"], through_questions=True)
+        if run["void"]:
+            raise SolscreenError(f"Run {run['id']} is void: {run['void']}")
         if run["status"] != "completed":
             raise SolscreenError(f"Run {run['id']} is {run['status']}. {run['message']}")
         return run
@@ -129,6 +135,37 @@ class Solscreen:
 
     def resume(self, run_id: str) -> Run:
         return _flat(self._call("POST", f"titrations/{run_id}/resume"))
+
+    def amend(
+        self,
+        run_id: str,
+        reason: str,
+        mass_mg: float | None = None,
+        step: int | None = None,
+        ml: float | None = None,
+        meta: dict[str, str] | None = None,
+        by: str | None = None,
+    ) -> Run:
+        """Correct the mass, the details, or what went in at one step."""
+        body = {"mass_mg": mass_mg, "step": step, "ml": ml, "meta": meta}
+        return self._correct(run_id, "amend", body | {"reason": reason, "by": by})
+
+    def discard(
+        self,
+        run_id: str,
+        reason: str,
+        step: int,
+        frame: int | None = None,
+        by: str | None = None,
+        undo: bool = False,
+    ) -> Run:
+        """A step's photographs, or one of them, no longer count."""
+        body = {"step": step, "frame": frame, "undo": undo, "reason": reason, "by": by}
+        return self._correct(run_id, "discard", body)
+
+    def void(self, run_id: str, reason: str, by: str | None = None) -> Run:
+        """For good: the run gives no result. A live one is cancelled."""
+        return self._correct(run_id, "void", {"reason": reason, "by": by})
 
     def next(self, run_id: str) -> dict[str, Any]:
         """On the bench `external`: the action that is due. Never do the same `number` twice."""
@@ -218,6 +255,9 @@ class Solscreen:
         patient = httpx.Timeout(120, read=None)
         return self._call("POST", f"benches/{bench}/flush", json=_given(body), timeout=patient)
 
+    def _correct(self, run_id: str, how: str, body: Mapping[str, Any]) -> Run:
+        return _flat(self._keep_trying("POST", f"titrations/{run_id}/{how}", json=_given(body)))
+
     def _keep_trying(self, method: str, path: str, **options: Any) -> dict[str, Any]:
         """For calls that are safe to repeat."""
         deadline = time.monotonic() + self._patience_s
@@ -255,6 +295,8 @@ def _flat(run: dict[str, Any]) -> Run:
     result, question = run["result"] or {}, run["question"] or {}
     values = run | result | {"flags": " ".join(result.get("flags", ()))}
     values |= {"question": question.get("text"), "question_number": question.get("number")}
+    first = run.get("original_result") or {}
+    values |= {f"original_{bound}": first.get(bound) for bound in ("low_mg_ml", "high_mg_ml")}
     if result.get("measured_c") is not None:
         values["temperature_c"] = result["measured_c"]
     return cast(Run, {key: values.get(key) for key in Run.__annotations__})

@@ -98,11 +98,6 @@ def corrected_runs(store: Store, bench: str | None, source: Source) -> list[str]
         return list(session.scalars(query.order_by(Run.sequence)))
 
 
-def label_frame(store: Store, frame_id: int, label: str) -> None:
-    with store.session() as session:
-        session.add(Correction(frame_id=frame_id, label=label))
-
-
 def _judged() -> "Select[*tuple[Any, ...]]":
     second, other, made = aliased(Image), aliased(Frame), aliased(Correction)
     latest = select(func.max(made.id)).where(made.frame_id == Frame.id).correlate(Frame)

@@ -1,8 +1,10 @@
 """Results as rows for a spreadsheet."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
 
+from solscreen.titration.meta import USUAL_KEYS
 from solscreen.titration.result import Result
 from solscreen_db.records import RunSummary
 
@@ -10,7 +12,12 @@ _RUN_COLUMNS = [
     *("id", "created_at", "source", "status", "bench", "vial_id", "solute", "solvent"),
     *("mass_mg", "temperature_c", "temperature_basis", "backend"),
 ]
-COLUMNS = [*_RUN_COLUMNS, *(field.name for field in fields(Result)), "per_volume_of"]
+_AMENDED = ["corrected", "void", "original_low_mg_ml", "original_high_mg_ml"]
+COLUMNS = [
+    *(*_RUN_COLUMNS, *(field.name for field in fields(Result)), "per_volume_of"),
+    *(*_AMENDED, *USUAL_KEYS, "meta"),
+]
+"""`meta` has all the details as JSON, so that any key fits the same columns."""
 
 
 def csv_rows(runs: Iterable[RunSummary]) -> Iterator[list[object]]:
@@ -21,7 +28,13 @@ def csv_rows(runs: Iterable[RunSummary]) -> Iterator[list[object]]:
 
 
 def cells_of(run: RunSummary) -> dict[str, object]:
-    cells = run.model_dump(mode="json", include={*_RUN_COLUMNS, "per_volume_of"})
+    cells = run.model_dump(
+        mode="json", include={*_RUN_COLUMNS, "per_volume_of", "corrected", "void"}
+    )
+    cells |= {key: run.meta.get(key) for key in USUAL_KEYS}
+    cells["meta"] = json.dumps(run.meta, ensure_ascii=False) if run.meta else None
+    if first := run.original_result:
+        cells |= {"original_low_mg_ml": first.low_mg_ml, "original_high_mg_ml": first.high_mg_ml}
     return (
         cells | asdict(run.result) | {"flags": " ".join(run.result.flags)} if run.result else cells
     )

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from solscreen.titration.verdict import Box, State
+from solscreen_db.corrections import DISCARDED, marks_in
 from solscreen_db.frames import checked_sha256
 from solscreen_db.store import Store
 from solscreen_db.tables import FeatureVector, Frame, Image, Verdict
@@ -34,6 +35,9 @@ class FrameRecord(BaseModel):
     checked_sha256: str | None
     verdict: VerdictRecord | None
     """The one that the run went by."""
+    label: str | None = None
+    """What a person has said that it shows."""
+    discarded: bool = False
     model_id: str | None
     vector: list[float] | None
 
@@ -48,7 +52,12 @@ def read_frames(store: Store, run_id: str, *, vectors: bool = False) -> list[Fra
     )
     with store.session() as session:
         first_verdicts = {row[0].id: row for row in session.execute(query)}
-    return [_record(*row, vectors) for row in first_verdicts.values()]
+        marks = marks_in(session, run_id)
+    records = [_record(*row, vectors) for row in first_verdicts.values()]
+    for record in records:
+        record.discarded = marks.get(record.id) == DISCARDED
+        record.label = None if record.discarded else marks.get(record.id)
+    return records
 
 
 def last_image_of_each_step(store: Store, run_id: str) -> dict[int | None, str]:

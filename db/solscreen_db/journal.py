@@ -127,6 +127,7 @@ class Journal(Transcript):
                 .filter_by(run_id=self._run_id, number=len(self.history.steps))
                 .values(
                     state=state,
+                    corrected_state=None,
                     stirred_s=step.stirred_s,
                     temperature_c=step.sights[-1].temperature_c,
                     set_c=func.coalesce(self.history.set_c, tables.Step.set_c),

@@ -11,7 +11,7 @@ from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.client.schemas.filters import ArtifactFilter, ArtifactFilterFlowRunId
 from prefect.states import Cancelled, Completed, Failed
 
-from solscreen.runs.wording import MARKS, findings, station
+from solscreen.runs.wording import MARKS, correction_mark, ending, findings, station
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.status import FINAL, Status
 from solscreen.titration.units import span
@@ -36,7 +36,8 @@ def ending_of(run: RunRecord) -> State[Any]:
     if run.status == Status.COMPLETED:
         found = run.result and span(run.result.low_mg_ml, run.result.high_mg_ml)
         result = f"{found} mg/mL, {run.source}" if found else "No result"
-        return Completed(message=f"{result}. {run.message}")
+        mark = f" ({correction_mark(run)})" if run.corrected or run.void else ""
+        return Completed(message=f"{result}{mark}. {ending(run)}")
     if run.status == Status.CANCELLED:
         return Cancelled(message=run.message)
     advice = "" if run.status in FINAL else f" Go on with `solscreen resume {run.id}`."
@@ -109,7 +110,7 @@ def _row(number: int, run: RunRecord) -> dict[str, object]:
         "Step": number,
         "Dose (mL)": step.dose_ml,
         "Total (mL)": step.volume_ml,
-        "Seen": step.state,
+        "Seen": step.corrected_state or step.state,
         "Stirred (s)": step.stirred_s and round(step.stirred_s),
         "°C": step.temperature_c and round(step.temperature_c, 1),
     }
@@ -119,8 +120,9 @@ def _result(run: RunRecord) -> str:
     lines = [
         f"## {_plain(run.solute)} in {_plain(run.solvent)}{station(run)}",
         *([f"**{MARKS[run.source]}**"] if run.source in MARKS else []),
+        *(_plain(f"{key}: {value}") for key, value in run.meta.items()),
         *map(_plain, findings(run)),
-        _plain(f"Run {run.id} is {run.status}. {run.message} {run.warning or ''}"),
+        _plain(f"Run {run.id} is {run.status}. {ending(run)} {run.warning or ''}"),
     ]
     return "\n\n".join(lines)
 

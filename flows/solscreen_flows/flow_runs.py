@@ -57,7 +57,7 @@ class FlowRuns:
             if record.status in (Status.QUEUED, Status.RUNNING):
                 return  # A terminal has it, or it has moved on since it was listed.
             flow_run_id = self._put(runs.find(store, run_id), ending_of(record))
-            if is_reported:
+            if is_reported or record.amendments:
                 Artifacts(self._client, flow_run_id, store, run_id).bring_up_to_date()
         else:
             self._put(runs.find(store, run_id), Running())
@@ -80,7 +80,8 @@ class FlowRuns:
         with suppress(ObjectNotFound):
             if job and job.flow_run_id:
                 flow_run = self._client.read_flow_run(UUID(job.flow_run_id))
-                if flow_run.state_name != state.name:
+                said = flow_run.state and flow_run.state.message
+                if flow_run.state_name != state.name or state.message not in (None, said):
                     self._client.set_flow_run_state(flow_run.id, state, force=True)
                 return flow_run.id
         flow_run = self._client.create_flow_run_from_deployment(

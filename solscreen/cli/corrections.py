@@ -1,4 +1,4 @@
-"""`correct` and `rejudge`: second opinions on a stored run, which leave its record as it is."""
+"""`correct` and `rejudge`: second opinions on a stored run's photographs."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from solscreen.cli.amend import By, who
 from solscreen.cli.output import AsJson, print_json
 from solscreen.cli.titrate import ModelPath, RunId
 from solscreen.errors import BadInput
 
 if TYPE_CHECKING:
     from solscreen.runs.review.rejudge import RejudgedStep
-    from solscreen.titration.result import Result
 
 
 def correct(
@@ -26,9 +26,11 @@ def correct(
         ),
     ] = None,
     frame: Annotated[int | None, typer.Option(help="Just this photograph of the step.")] = None,
+    reason: Annotated[str | None, typer.Option(help="Why, for the record.")] = None,
+    by: By = None,
 ) -> None:
-    """Say what a step's photographs really show, for training. The run's result stays."""
-    from solscreen.cli.describe import heading
+    """Say what a step's photographs really show. It corrects the result, and is for training."""
+    from solscreen.cli.describe import heading, outcome
     from solscreen.cli.score_text import columns
     from solscreen.home import Home
     from solscreen.runs import amending
@@ -46,13 +48,13 @@ def correct(
         except BadInput as error:
             raise BadInput(f"--label: {error}.") from None
         chosen = corrections.chosen_frames(store, run.id, step, frame, label)
-        amending.label(store, chosen, label, "terminal")
+        amending.label(store, chosen, label, who(by), reason)
     rows = [
         (
             each.number,
             duration(each.stirred_s),
             each.state,
-            each.correction.label if each.correction else "",
+            each.correction.label if each.correction else "discarded" * each.discarded,
             each.image,
         )
         for each in corrections.step_frames(store, run.id, step)
@@ -60,8 +62,7 @@ def correct(
     print(f"{heading(run)}\n\nStep {step}")
     print(columns([("Frame", "Stirred", "Verdict", "Corrected to", "Photograph"), *rows]))
     if label:
-        print("\nThe correction is stored for training. The run's verdicts and result stay.")
-        print(f"`solscreen report {run.id}` shows the result after review beside the original.")
+        print(f"\n{outcome(read_run(store, run.id))}")
 
 
 def rejudge(
@@ -74,6 +75,7 @@ def rejudge(
     from solscreen.cli.describe import heading
     from solscreen.cli.score_text import columns
     from solscreen.home import Home
+    from solscreen.runs.amendment_wording import bounds
     from solscreen.runs.review import rejudge as again
     from solscreen.titration.result import FLAG_MEANINGS
     from solscreen.titration.status import Source
@@ -98,8 +100,8 @@ def rejudge(
     ]
     mark = "" if run.source is Source.MEASURED else f" ({run.source})"
     print(f"{heading(run)}\n\n{columns([header, *rows])}\n")
-    print(f"Stored result{mark}: {_bracket(run.result)}")
-    print(f"With the new verdicts{mark}: {_bracket(new.result)}")
+    print(f"Stored result{mark}: {bounds(run.result)}{' (corrected)' * run.corrected}")
+    print(f"With the new verdicts{mark}: {bounds(new.result)}")
     for flag in new.result.flags if new.result else ():
         print(f"Note: {FLAG_MEANINGS[flag]}")
     if any(step.rejudged is None for step in new.steps):
@@ -114,9 +116,3 @@ def _now(step: "RejudgedStep") -> tuple[str, str]:
     if labels:
         remarks.append(f"corrected to {', '.join(sorted(labels))}")
     return step.rejudged or f"open ({counted or 'no photograph'})", "; ".join(remarks)
-
-
-def _bracket(result: "Result | None") -> str:
-    from solscreen.titration.units import span
-
-    return f"{span(result.low_mg_ml, result.high_mg_ml)} mg/mL" if result else "no bound"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from solscreen.answers.goal_wording import advice
 from solscreen.answers.vial_wording import before_a_run
-from solscreen.runs.wording import MARKS, doubt, findings, identities, station
+from solscreen.runs.wording import MARKS, doubt, ending, findings, identities, key_name, station
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import DONE, Topic
 from solscreen.titration.status import FINAL, Status
@@ -18,6 +18,7 @@ def heading(run: RunRecord) -> str:
         f"Run {run.id}: {sample}, on {run.bench}{station(run)}",
         MARKS.get(run.source),
         *identities(run.resolved_solute, run.resolved_solvent),
+        *(f"{key_name(key)}: {value}" for key, value in run.meta.items()),
         *before_a_run(protocol, run.mass_mg),
         *advice(protocol, run.mass_mg),
     ]
@@ -38,7 +39,7 @@ def _status(run: RunRecord) -> Iterator[str]:
     by_program = run.reported_by == "program"
     # Shown again later, "Add 1 mL" could be obeyed twice. `resume` asks what is still to do.
     chore = run.question and (run.question.topic == Topic.CHORE or DONE in run.question.choices)
-    message = "It needs the person at its bench." if chore and not by_program else run.message
+    message = "It needs the person at its bench." if chore and not by_program else ending(run)
     yield f"Run {run.id} is {run.status}. {message or ''}".strip()
     if run.dose_in_doubt_ml:
         yield doubt(run)

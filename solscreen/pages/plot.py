@@ -44,7 +44,7 @@ def plot_of(volumes_ml: Sequence[float], frames: Sequence[StoredFrame]) -> Plot:
     start_ml, end_ml = max(0.0, volumes_ml[0] - margin_ml), volumes_ml[-1] + margin_ml
     plot = Plot(start_ml, end_ml, _ticks(start_ml, end_ml), [])
     for frame in frames:
-        if frame.state is not State.UNUSABLE:
+        if frame.state is not State.UNUSABLE and not frame.discarded:
             p = _WITHOUT_A_SCORE[frame.state] if frame.p_dissolved is None else frame.p_dissolved
             x = plot.x(volumes_ml[frame.step - 1])
             plot.points.append(Point(x, round(95 - 90 * p, 2), frame))

@@ -8,8 +8,7 @@ from typing import Any
 from solscreen.pages.pictures import View, picture
 from solscreen.pages.plot import fall_of, plot_of
 from solscreen.pages.rendering import data_uri, render
-from solscreen.runs.methods import result_of
-from solscreen.runs.review.reviewed import deciding_frame, labelled_state, reviewed_result
+from solscreen.runs.current import outcome_of
 from solscreen.titration.forecast import time_left_s
 from solscreen.titration.history import Step
 from solscreen.titration.protocol import TitrationSettings
@@ -17,7 +16,8 @@ from solscreen.titration.questions import YES, Topic
 from solscreen.titration.status import FINAL
 from solscreen.titration.verdict import State
 from solscreen_db import runs
-from solscreen_db.corrections import StoredFrame, stored_frames
+from solscreen_db.amendments import Kind
+from solscreen_db.corrections import StoredFrame, state_of_label, stored_frames
 from solscreen_db.journal import Journal
 from solscreen_db.records import StepRecord, read_run
 from solscreen_db.store import Store
@@ -34,7 +34,16 @@ class FilmStep:
 
     @property
     def frame(self) -> StoredFrame:
-        return deciding_frame(self.frames)
+        """The last that shows anything."""
+        counting = [each for each in self.frames if not each.discarded]
+        showing = [each for each in counting if each.correction or each.state is not State.UNUSABLE]
+        return (showing or counting or self.frames)[-1]
+
+    @property
+    def marked(self) -> list[StoredFrame]:
+        """The others that somebody has labelled or discarded."""
+        others = (each for each in self.frames if each is not self.frame)
+        return [each for each in others if each.correction or each.discarded]
 
 
 def run_report(store: Store, id_or_start: str) -> str:
@@ -58,18 +67,20 @@ def run_values(
         FilmStep(number, record, [f for f in frames if f.step == number], _chemists_view(step))
         for number, (record, step) in enumerate(zip(run.steps, steps, strict=False), 1)
     ]
-    labelled = sum(frame.correction is not None for frame in frames)
     ended, protocol = run.status in FINAL, TitrationSettings.model_validate(run.protocol)
     return {
         "run": run,
         "ended": ended,
-        "result": run.result if ended else result_of(row, steps),
+        "result": run.result if ended or run.void else outcome_of(store, row).result,
         "protocol": protocol,
         "likely_left_s": None if ended else time_left_s(protocol, run.mass_mg, steps),
         "film": film,
-        "labelled": labelled,
+        "labelled": any(frame.correction for frame in frames),
         "against_chemist": [step.number for step in film if _contradicts_chemist(step)],
-        "reviewed": reviewed_result(row, steps, frames) if labelled else None,
+        # Its volumes are those of the plot only if none was amended.
+        "original_band": None
+        if run.void or any(made.kind is Kind.VOLUME for made in run.amendments)
+        else run.original_result,
         "plot": plot_of([step.volume_ml for step in steps], frames) if frames else None,
         "fall": fall_of(protocol, run.mass_mg, steps),
         "models": list(dict.fromkeys(frame.model_id for frame in frames)),
@@ -80,8 +91,8 @@ def run_values(
 
 
 def _contradicts_chemist(step: FilmStep) -> bool:
-    label = labelled_state(deciding_frame(step.frames)) if step.frames else None
-    return bool(step.chemist and label and label is not step.chemist)
+    said = step.frame.correction if step.frames else None
+    return bool(step.chemist and said and state_of_label(said.label) is not step.chemist)
 
 
 def _chemists_view(step: Step) -> State | None:

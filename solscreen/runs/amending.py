@@ -6,9 +6,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
+from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from solscreen.errors import BadInput, FieldName, bad_field
@@ -24,8 +25,11 @@ from solscreen_db import runs
 from solscreen_db.amendments import Kind
 from solscreen_db.corrections import DISCARDED, NO_LABEL, StoredFrame
 from solscreen_db.records import result_in
+from solscreen_db.serving_tables import Job
 from solscreen_db.store import Store
 from solscreen_db.tables import Amendment, Bracket, Correction, Run
+
+Label = Literal["dissolved", "undissolved", "cloudy", "particles", "none"]
 
 
 def _said(text: str) -> str:
@@ -127,6 +131,8 @@ def _amending(
             for each in made:
                 each.run_id, each.reason, each.made_by = run_id, reason, by
             session.add_all(made)
+            if made:  # So that a worker shows it in Prefect again.
+                session.execute(update(Job).filter_by(run_id=run_id).values(closed=False))
         if telling := [each for each in made if each.kind != Kind.META]:
             current.keep(store, run_id)
             with store.session() as session:

@@ -15,7 +15,7 @@ from solscreen.runs.rigs import remote
 from solscreen.runs.rigs.rig import Kind, Rig
 from solscreen.runs.rigs.stopping import stop_devices
 from solscreen.titration.status import FINAL, OPEN, Status
-from solscreen_db import campaigns, jobs, runs
+from solscreen_db import amendments, campaigns, jobs, runs
 from solscreen_db.campaign_tables import Campaign
 from solscreen_db.faults import DatabaseFault
 from solscreen_db.locks import Busy
@@ -143,6 +143,8 @@ def _withdraw(store: Store, run: Run) -> bool:
         return False
     unstarted = select(Run.id).filter_by(id=run.id, status=Status.QUEUED)
     with store.session() as session:
+        if amendments.of_run(session, run.id):
+            return False
         session.execute(delete(Vial).where(Vial.run_id.in_(unstarted)))
         withdrawing = delete(Run).filter_by(id=run.id, status=Status.QUEUED)
         return session.scalar(withdrawing.returning(Run.id)) is not None

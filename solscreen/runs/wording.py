@@ -5,13 +5,15 @@ from typing import Any
 
 from solscreen.answers.goal_wording import answer
 from solscreen.bench.simulator.vial import ENTHALPY_J_MOL, REFERENCE_C
+from solscreen.runs import amendment_wording
 from solscreen.titration.compound import Compound
+from solscreen.titration.meta import USUAL_KEYS
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.result import FLAG_MEANINGS, Result
 from solscreen.titration.status import FINAL, Source
 from solscreen.titration.units import span
 from solscreen.titration.verdict import State
-from solscreen_db.records import RunRecord
+from solscreen_db.records import RunRecord, RunSummary
 
 MARKS = {
     Source.SIMULATED: "SIMULATED: no real vial was used. This is not a measurement.",
@@ -47,11 +49,21 @@ def quantity(run: RunRecord) -> str:
 
 def findings(run: RunRecord) -> Iterator[str]:
     """The result, a statement at a time."""
+    if run.void:
+        yield f"VOID: this run gives no result. Reason: {run.void}"
+    else:
+        yield from _result(run)
+    for made in run.amendments:
+        said = f"{amendment_wording.what(made)}. {amendment_wording.who_and_when(made)}."
+        yield f"{said} Reason: {made.reason}" if made.reason else said
+
+
+def _result(run: RunRecord) -> Iterator[str]:
     protocol = TitrationSettings.model_validate(run.protocol)
     if result := run.result:
         yield (
             f"{quantity(run)} of {run.solute} in {run.solvent} at {run.celsius:g} °C "
-            f"({run.temperature_basis}):"
+            f"({run.temperature_basis}){', corrected' * run.corrected}:"
         )
         for index, (bounds, unit) in enumerate(in_every_unit(result)):
             yield f"  {bounds} {unit}" + ("" if index else f" (USP: {result.usp_term})")
@@ -62,9 +74,36 @@ def findings(run: RunRecord) -> Iterator[str]:
         yield "There is no result: no step gave evidence for a bound."
     if run.status in FINAL and (answered := answer(protocol, result)):
         yield answered
+    if run.corrected and run.status in FINAL:
+        yield f"The original result was {amendment_wording.bounds(run.original_result)}."
+        yield from amendment_wording.causes(run.original_result, result)
     if run.corrected_from:
         yield correction(run.corrected_from)
     yield from remarks(run)
+
+
+def correction_mark(run: RunSummary) -> str:
+    """What stands beside a result in a list."""
+    if run.void:
+        return f"void: {' '.join(run.void.split())}"
+    if run.corrected and run.status in FINAL:
+        return f"corrected, was {amendment_wording.bounds(run.original_result, '')}"
+    return "corrected" * run.corrected
+
+
+def details(meta: Mapping[str, str]) -> str:
+    """Those that tell one sample of a compound from another."""
+    return ", ".join(f"{key} {meta[key]}" for key in ("lot", "form") if key in meta)
+
+
+def key_name(key: str) -> str:
+    return key.capitalize() if key in USUAL_KEYS else key
+
+
+def ending(run: RunSummary) -> str:
+    """Why it ended or paused. A correction may since have overtaken what that says."""
+    is_old = run.message and run.corrected and run.status in FINAL
+    return f"As first recorded: {run.message}" if is_old else run.message or ""
 
 
 def remarks(run: RunRecord) -> Iterator[str]:
@@ -144,9 +183,12 @@ def in_every_unit(result: Result) -> list[tuple[str, str]]:
 def evidence(result: Result) -> str:
     held = f" after {duration(result.hold_s)} of stirring" if result.hold_s else ""
     solid, clear = result.last_undissolved_ml, result.first_clear_ml
+    never = "It was never seen to be clear."
+    if "clear_overruled" in result.flags:
+        never = "No step gives a low bound."
     said = [
         f"Solid was left at {solid:g} mL{held}." if solid else "No step gave a high bound.",
-        f"It was clear at {clear:g} mL." if clear else "It was never seen to be clear.",
+        f"It was clear at {clear:g} mL." if clear else never,
     ]
     return " ".join(said)
 

@@ -5,17 +5,45 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 
-from solscreen.server import actions, benches, campaigns, events, images, madsci, titrations
+from solscreen.server import (
+    actions,
+    amendments,
+    benches,
+    campaigns,
+    events,
+    images,
+    madsci,
+    titrations,
+)
 from solscreen.server.errors import Refusal, documented, handle_errors
 from solscreen.server.guard import Guard
 from solscreen.server.health import Health
 from solscreen.server.state import AppState
+from solscreen.server.web import (
+    amending,
+    devices,
+    guide,
+    live,
+    results,
+    row,
+    row_starting,
+    starting,
+)
 from solscreen.server.web import campaigns as campaign_pages
-from solscreen.server.web import devices, guide, live, results, row, row_starting, starting
 
 PAGES = [
     module.router
-    for module in (devices, live, starting, guide, row_starting, row, results, campaign_pages)
+    for module in (
+        devices,
+        live,
+        starting,
+        guide,
+        row_starting,
+        row,
+        results,
+        amending,
+        campaign_pages,
+    )
 ]
 
 
@@ -33,7 +61,7 @@ def create_app(hub: AppState) -> FastAPI:
     app.add_middleware(Guard, hub=hub)
     handle_errors(app)
     in_the_document = Depends(HTTPBearer(auto_error=False))  # `Guard` is what checks it.
-    for module in (titrations, actions, campaigns, events, images, benches):
+    for module in (titrations, amendments, actions, campaigns, events, images, benches):
         responses = documented(401, 413, 422, 503)
         app.include_router(module.router, dependencies=[in_the_document], responses=responses)
     app.include_router(madsci.router)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from solscreen.titration.questions import Topic
 from solscreen.titration.verdict import State
 
+DISCARDED = "the photograph was discarded"
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -46,6 +48,12 @@ class Step:
     @property
     def stirred_s(self) -> float:
         return self.sights[-1].stirred_s if self.sights else 0.0
+
+    @property
+    def seen_until_s(self) -> float:
+        """The stirring before its last look that counts."""
+        counting = [sight for sight in self.sights if sight.reason != DISCARDED]
+        return counting[-1].stirred_s if counting and not self.has_word else self.stirred_s
 
     @property
     def solid_sights(self) -> list[Observation]:

@@ -226,7 +226,7 @@ def bracket(
         *in_unit(units.mol_per_l),
         *in_unit(units.g_per_100_g),
         *in_unit(units.mole_fraction),
-        hold_s=(round(end.last_solid.stirred_s) or None) if end.last_solid else None,
+        hold_s=(round(end.last_solid.seen_until_s) or None) if end.last_solid else None,
         measured_c=round(fmean(readings), 1) if readings else None,
         flags=end.flags,
         lag_percent=round(end.lag_percent, 1) or None,

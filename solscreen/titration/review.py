@@ -5,12 +5,13 @@ from copy import deepcopy
 from dataclasses import replace
 
 from solscreen.titration.evidence import CONFIRMING_FRAMES, state_of, step_outcome
-from solscreen.titration.history import Observation, Step
+from solscreen.titration.history import DISCARDED, Observation, Step
 from solscreen.titration.protocol import TitrationSettings
 from solscreen.titration.questions import YES, Topic
 from solscreen.titration.verdict import State
 
-DISCARDED = "the photograph was discarded"
+RAISED_BY_THE_HISTORY = (Topic.END_POINT, Topic.UNUSABLE, Topic.UNSURE, Topic.STIRRING, Topic.LEVEL)
+"""After an amendment, an open question on one of these may no longer be due."""
 
 
 def discarded(sight: Observation) -> Observation:
@@ -67,9 +68,10 @@ def _word_on(step: Step) -> State | None:
 def _reopen(step: Step, was: State) -> None:
     """The rules would take more photographs, and now cannot. The last pause's must do."""
     usable = [sight for sight in step.sights if sight.state is not State.UNUSABLE]
-    last_pause = {sight.state for sight in usable if sight.stirred_s == step.stirred_s}
-    is_enough = was is not State.DISSOLVED or (
-        sum(sight.state is was for sight in usable) >= CONFIRMING_FRAMES
-    )
+    is_clear = was is State.DISSOLVED
+    # Solid proves something after any wait. Clear must have outlasted the confirming stir.
+    last_s = step.stirred_s if is_clear else step.seen_until_s
+    last_pause = {sight.state for sight in usable if sight.stirred_s == last_s}
+    is_enough = not is_clear or sum(sight.state is was for sight in usable) >= CONFIRMING_FRAMES
     step.ruling = was if last_pause == {was} and is_enough else State.UNSURE
     step.is_thin = step.ruling is State.DISSOLVED

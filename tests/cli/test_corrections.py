@@ -47,7 +47,7 @@ def test_only_sure_verdicts_are_labels_and_the_latest_correction_wins(cli, store
     cli("correct", run, "--step", 4, "--label", "dissolved")
     assert "REPLAYED" in cli("correct", run[:5], "--step", 4, "--label", "Particles").out
     assert labels(store, tmp_path, run) == [solid, solid, ("particles", False), clear]
-    assert cli.json("show", run) == before
+    assert cli.json("show", run)["original_result"] == before["result"]
     with store.session() as session:
         assert session.scalars(select(tables.Correction.label)).all() == ["dissolved", "particles"]
 

@@ -6,11 +6,14 @@ import signal
 import subprocess
 import sys
 from collections import Counter
+from contextlib import closing
 from itertools import takewhile
 
 import httpx
 import pytest
 
+from solscreen.runs import amending
+from solscreen_db import jobs
 from solscreen_db.records import read_run
 from solscreen_db.store import Store
 from tests.server.lab import (
@@ -72,6 +75,16 @@ def test_one_result_in_the_events_the_webhook_sql_and_prefect(lab, receiver):
     lab.set_state(run, "SCHEDULED", force=True)
     assert lab.flow_run(run, "Completed")["run_count"] == 1
     assert lab.rig.gave_exactly(run)
+
+    slip = {"mass_mg": 2 * run["mass_mg"], "reason": "Misread"}
+    low = lab.http.post(f"/v1/titrations/{run_id}/amend", json=slip).json()["result"]["low_mg_ml"]
+
+    def shown():
+        artifacts = lab.prefect.post("/artifacts/filter", json=its).json()
+        [result] = (each["data"] for each in artifacts if each["type"] == "markdown")
+        return result, lab.flow_run(run, "Completed")["state"]["message"]
+
+    until(lambda: all(f"{low:g}" in each and "corrected" in each for each in shown()))
 
 
 def test_it_is_closed_quiet_and_alone(lab):
@@ -211,3 +224,29 @@ def test_a_clean_stop_leaves_the_bench_safe_and_no_process(lab):
     run = json.loads(lab.start("show", run_id, "--json").stdout.read())
     assert (run["status"], run["will_resume"]) == ("interrupted", True)
     assert lab.start("cancel", run_id).wait(240) == 0
+
+
+def test_pruning_beside_the_server_clears_prefect_and_disturbs_no_run(lab):
+    def prune(*options):
+        assert lab.start("prune", "--yes", *options).wait(240) == 0, lab.log.read_text()
+
+    def in_prefect(run):
+        flow_run_id = run["prefect_flow_run_id"]
+        its = {"flow_runs": {"id": {"any_": [flow_run_id]}}}
+        logs = {"logs": {"flow_run_id": {"any_": [flow_run_id]}}}
+        asking = {"flow_runs": its, "task_runs": its, "logs": logs}
+        return [bool(lab.prefect.post(f"/{k}/filter", json=v).json()) for k, v in asking.items()]
+
+    void, good = (lab.reaches(lab.submit(REPLAYED), "completed") for _ in range(2))
+    until(lambda: all(in_prefect(void) + in_prefect(good)))
+    going_on = lab.submit(sample(protocol="endless"))
+    with closing(Store(lab.home)) as store:
+        amending.void(store, void["id"], "spilt", "Ada")
+        until(lambda: jobs.of(store, void["id"]).closed and lab.run(going_on)["steps"])
+    prune("--void", "--prefect")
+    assert lab.http.get(f"/v1/titrations/{void['id']}").status_code == 404
+    assert not any(in_prefect(void)) and all(in_prefect(good))
+    prune("--prefect", "--prefect-days=0")
+    assert not any(in_prefect(good)) and lab.run(good["id"]) == good
+    assert lab.flow_run(lab.run(going_on), "Running") and lab.run(going_on)["status"] == "running"
+    assert lab.reaches(lab.submit(REPLAYED), "completed")["result"] == good["result"]

@@ -91,6 +91,31 @@ def test_there_is_a_home_of_the_first_release(home):
     assert "home-0.1.0.tar.xz" in [archive.name for archive in ARCHIVES]
 
 
+def test_a_label_from_before_amendments_reaches_the_result(recorded, home, open_store):
+    done = recorded["runs"]["completed"]
+    frames = [each for each in recorded["rows"]["frames"] if each["run_id"] == done["id"]]
+    label = (
+        "INSERT INTO corrections (frame_id, label, made_at) "
+        "VALUES (:id, 'undissolved', '2026-01-02 03:04:05')"
+    )
+    with (old := schema.connect(home.database)).begin() as connection:
+        connection.execute(text(label), {"id": max(each["id"] for each in frames)})
+    old.dispose()
+    store = open_store(home)
+    run = read_run(store, done["id"])
+    assert (run.corrected, run.result) == (True, None)  # Its one step is no longer clear.
+    assert (
+        as_recorded(run.model_dump(mode="json")["original_result"], done["result"])
+        == done["result"]
+    )
+    made = run.amendments[-1]
+    assert (made.step, made.made_by, made.made_at.year) == (len(run.steps), None, 2026)
+    assert made.frames == [sum(each["step"] == made.step for each in frames)]
+    with store.session() as session:
+        query = text("SELECT low_mg_ml, original_low_mg_ml FROM results WHERE run_id = :id")
+        assert session.execute(query, done).one() == (None, done["result"]["low_mg_ml"])
+
+
 def test_rows_runs_results_and_images_are_as_recorded(recorded, store):
     rows = every_row(store.engine)
     assert rows["alembic_version"] == [{"version_num": schema.REVISIONS[-1]}]

@@ -8,11 +8,8 @@ from PIL import ExifTags, Image
 from solscreen.cli import calibrate
 from solscreen.cli.report import report
 from solscreen.errors import BadInput
-from solscreen.runs.review.reviewed import reviewed_result
 from solscreen.server.web import results
-from solscreen_db import runs
 from solscreen_db.corrections import stored_frames
-from solscreen_db.journal import Journal
 from solscreen_db.records import read_run
 from tests.support.gauge import gauge_photo
 from tests.support.recordings import write_recording
@@ -25,18 +22,17 @@ def label(browser, frame, word):
 
 
 def reviewed(store, run_id):
-    steps, frames = Journal(store, run_id).history.steps, stored_frames(store, run_id)
-    result = reviewed_result(runs.find(store, run_id), steps, frames)
+    result = read_run(store, run_id).result
     return result.last_undissolved_ml, result.first_clear_ml
 
 
-def test_a_label_moves_the_reviewed_result_and_can_be_taken_back(browser, store, tmp_path):
+def test_a_label_moves_the_result_and_can_be_taken_back(browser, store, tmp_path):
     run_id = replayed_run(store, tmp_path / "a", [20, 10, 0, 0])
     stored, frames = read_run(store, run_id).result, stored_frames(store, run_id)
     page = text_of(label(browser, frames[2], "undissolved"))
-    assert "After review (replayed)" in page and "It was clear at 1.1 mL" in page
-    assert reviewed(store, run_id) == (1, 1.1) and read_run(store, run_id).result == stored
-    assert "After review" not in text_of(label(browser, frames[2], "none"))
+    assert "Replayed apparent solubility, corrected" in page and "It was clear at 1.1 mL" in page
+    assert reviewed(store, run_id) == (1, 1.1) and read_run(store, run_id).original_result == stored
+    assert "Original result" not in text_of(label(browser, frames[2], "none"))
     assert reviewed(store, run_id) == (0.9, 1)
     assert label(browser, frames[2], "purple").status_code == 422
     assert browser.post("/frames/999/label", data={"label": "dissolved"}).status_code == 404

@@ -6,6 +6,7 @@ from solscreen.bench.abilities import MayDecline
 from solscreen.bench.context import Operator
 from solscreen.bench.devices import DeviceError, Pump, Stroke
 from solscreen.errors import SolscreenError
+from solscreen.runs.execution.prompter import Outdated
 from solscreen.runs.rigs.station import Station
 from solscreen.titration import actions
 from solscreen.titration.questions import DONE, UNKNOWN, Question, Topic
@@ -27,9 +28,14 @@ def give_dose(store: Store, journal: Journal, station: Station, dose: actions.Do
         if not 0 < stroke.ml <= dose.ml + 1e-9:
             raise DeviceError(f"The pump offered {stroke.ml:g} mL for a dose of {dose.ml:g} mL.")
         station.check()  # Getting ready takes a while, and a stop may have come meanwhile.
+        if journal.is_outdated():  # So may an amendment, and this dose may no longer fit.
+            return
         owed_ml = dose.ml - stroke.ml if stroke.partial else 0.0
         intent = journal.intend_dose(dose.liquid, stroke.ml, owed_ml, stroke.mark)
-        delivered_ml = pump.deliver(stroke)
+        try:
+            delivered_ml = pump.deliver(stroke)
+        except Outdated:
+            return  # The person who was asked may have added it, so it is in doubt.
         journal.settle_dose(intent, delivered_ml, by="pump")
     if delivered_ml == 0 and not (isinstance(pump, MayDecline) and pump.may_decline):
         raise DeviceError("The last dose delivered nothing.")
@@ -52,6 +58,7 @@ def settle_by_pump(journal: Journal, pump: Pump) -> None:
 def settle_by_operator(journal: Journal, operator: Operator) -> None:
     if not (dose := journal.in_doubt):
         return
+    journal.catch_up()
     answer = operator.ask(how_much(dose, journal.history.volume_ml))
     book_answer(journal, dose, answer)
 

@@ -1,6 +1,7 @@
 """The one loop: ask what is due, have the bench's devices do it, and record it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from solscreen.runs.execution.blank import BlankRequest
 from solscreen.runs.execution.frame_judge import image_files
 from solscreen.runs.execution.preflight import clear_rack_for
 from solscreen.runs.execution.procedure import Procedure
+from solscreen.runs.execution.prompter import Outdated
 from solscreen.titration.actions import Dose, Finish, Photograph, SetTemperature, Stir
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
 from solscreen_db.tables import Frame
@@ -50,8 +52,13 @@ class Loop:
         """Run to the end, and say why it ended."""
         self._prompter.on_long_wait = self._cool_down
         dosing.settle_by_pump(self._journal, self._station.bench.pump)
-        dosing.settle_by_operator(self._journal, self._prompter)
         while True:
+            with suppress(Outdated):
+                return self._go_on()
+
+    def _go_on(self) -> str:
+        while True:
+            dosing.settle_by_operator(self._journal, self._prompter)
             self._station.check()
             match self._procedure.due():
                 case Finish(why):

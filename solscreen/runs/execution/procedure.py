@@ -29,6 +29,7 @@ class Procedure:
         self._closed: tuple[int, int, State] | None = None
 
     def due(self) -> Action:
+        self._take_up_amendments()
         action = self.method.next_action(self.journal.history)
         if isinstance(action, Dose | Question | Finish):  # A step that is held longer is not over.
             self._close_step(goes_on=isinstance(action, Dose))
@@ -49,6 +50,12 @@ class Procedure:
             "if it was closed or the level is unchanged.",
             (CONTINUE, STOP),
         )
+
+    def _take_up_amendments(self) -> None:
+        self.journal.catch_up()
+        if (mass_mg := self.journal.mass_mg) and mass_mg != self.run.mass_mg:
+            self.run.mass_mg = mass_mg
+            self.method = method_of(self.run)
 
     def _close_step(self, *, goes_on: bool) -> None:
         """Again if it changes: the chemist may overrule it when asked for the next dose."""

@@ -42,7 +42,7 @@ class RunJudge:
         """Whether it follows the level and the motion too."""
         self._journal = journal
         self.region = region
-        self._run_id = run.id
+        self._store, self._run_id, self._steering = store, run.id, journal.steering
         self._view: View | None = None
         self._earlier: list[Reference] = []
         self._dry: Picture | None = None
@@ -72,6 +72,8 @@ class RunJudge:
     ) -> None:
         used: list[Reference] = []
         is_repeat = self._journal.has_judged(frame)
+        if self.frames.compares and self._steering != self._journal.steering:
+            self._recall(self._store)  # An earlier look may have been discarded.
         if self.frames.compares and not is_repeat:
             verdict, used = self._compare(frame, photographs[0], burst)
         else:
@@ -129,8 +131,9 @@ class RunJudge:
 
     def _recall(self, store: Store) -> None:
         """So that a run that is resumed judges as it would have."""
+        self._earlier, self._steering = [], self._journal.steering
         judged = stored_frames(store, self._run_id)
-        usable = [frame.id for frame in judged if frame.state is not State.UNUSABLE]
+        usable = [f.id for f in judged if f.state is not State.UNUSABLE and not f.discarded]
         ends = dict.fromkeys(usable[:1] + usable[-1:], "earlier")
         stored = references.stored(store, list(ends.items()))
         for each in stored:

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 
 from solscreen.errors import bad_field
 from solscreen.runs.execution.frame_judge import image_files
-from solscreen.runs.reporting.progress import Progress, is_overdue
+from solscreen.runs.reporting.progress import Progress, is_outdated, is_overdue
 from solscreen.runs.reporting.report import Report
 from solscreen.runs.rigs.emergency_stop import EmergencyStop
 from solscreen.titration.protocol import SOLID_MG_ML
@@ -108,6 +108,8 @@ def _still_stands(store: Store, run: Run, latest: Action) -> bool:
     if latest.kind == "finish":
         return True
     if latest.reported is not None or run.status in FINAL or run.cancel_requested:
+        return False
+    if is_outdated(store, run, latest):
         return False
     if latest.kind != "ask":
         return not is_overdue(run, latest)

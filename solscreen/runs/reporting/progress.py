@@ -10,16 +10,19 @@ from typing import Any
 from solscreen.runs import status
 from solscreen.runs.execution import dosing
 from solscreen.runs.execution.procedure import Procedure
+from solscreen.runs.methods import settings_of
 from solscreen.runs.reporting.photographs import Photographs
 from solscreen.runs.reporting.report import BY_EYE
 from solscreen.titration import actions as asks
 from solscreen.titration.evidence import ask_chemist
 from solscreen.titration.questions import CONTINUE, STOP, Question, Topic
+from solscreen.titration.review import RAISED_BY_THE_HISTORY
 from solscreen.titration.status import FINAL, Status
-from solscreen_db import actions, guidance, runs
+from solscreen_db import actions, amendments, guidance, runs
 from solscreen_db.journal import Journal
 from solscreen_db.store import Store
 from solscreen_db.tables import Action, Run, now
+from solscreen_db.transcript import Transcript
 
 _OFF_TARGET_C = 2.0
 _NEXT_TO_NOTHING = 0.01
@@ -39,6 +42,21 @@ def is_overdue(run: Run, action: Action) -> bool:
     """A caller that has been silent for this long may have dosed, and lost count."""
     silent_s = (now() - action.asked_at).total_seconds()
     return action.kind == "dose" and abs(silent_s) > run.protocol["long_gap_s"]
+
+
+def is_outdated(store: Store, run: Run, action: Action) -> bool:
+    """Whether an amendment has overtaken it. A dose that is withdrawn is in doubt."""
+    if action.kind != "dose" and action.asked.get("topic") not in RAISED_BY_THE_HISTORY:
+        return False
+    with store.session() as session:
+        if amendments.latest_steering(session, run.id) == action.asked.get("_steering", 0):
+            return False
+    if action.kind != "dose" or run.reported_by == "person":
+        return True
+    # A robot does not wait to be told again, so its dose is under way. It stands if it fits.
+    known = Transcript(store, run.id)
+    room_ml = settings_of(run).most_solvent_ml(known.mass_mg or run.mass_mg)
+    return bool(known.history.volume_ml + action.asked["ml"] > room_ml + 1e-9)
 
 
 class Progress:
@@ -138,6 +156,8 @@ class Progress:
             asked["_by_eye"] = True
         if isinstance(due, asks.Stir) and self._by_program:  # Its timer may know no fractions.
             asked["seconds"] = max(1, math.ceil(round(due.seconds, 3)))
+        if journal.steering:
+            asked["_steering"] = journal.steering
         with self.store.together():
             if isinstance(due, asks.Dose):
                 journal.intend_dose(due.liquid, due.ml, 0.0, "")
