@@ -137,9 +137,9 @@ def test_a_phone_titrates_a_real_recording_and_a_correction_reaches_calibration(
 
     page.get_by_role("link", name="Photographs and report").click()
     page.get_by_role("button", name="Clear: step 3").first.click()
-    reviewed = page.locator(".result", has_text="After review")
+    reviewed = page.locator(".result", has_text="solubility, corrected")
     assert "It was clear at 1 mL" in reviewed.inner_text()
-    assert read_run(store, run_id).result == run.result
+    assert read_run(store, run_id).original_result == run.result
     assert page.locator("h1").inner_text() == "<b>salt</b> in water"
     phone.inspect("run-reviewed")
     data = stored_examples(
@@ -223,6 +223,8 @@ def test_the_other_pages_pass_axe_and_mark_what_is_simulated(device, site, store
     assert not any(frame.correction for frame in stored_frames(store, run_id))
 
     page.goto(f"/runs/{chemist.id}/guide")
+    page.get_by_text("Take it over").click()
+    desktop.press("Yes, I have this vial")
     clock = page.get_by_role("timer")
     first = clock.inner_text()
     clock.filter(has_not_text=first).wait_for()
@@ -238,5 +240,7 @@ def test_the_other_pages_pass_axe_and_mark_what_is_simulated(device, site, store
     page.goto("/runs/nothing")
     desktop.inspect("error")
     page.goto("/")
+    page.get_by_text("Stop everybody's runs").click()
     desktop.press("Stop phone")
+    page.get_by_text("have stopped").wait_for()
     desktop.inspect("stopped")
