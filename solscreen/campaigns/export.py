@@ -2,13 +2,14 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Literal
 
 from solscreen.answers.curves import Curve
-from solscreen.answers.pooling import PooledResult
+from solscreen.answers.pooling import OF_THE_SOLID, PooledResult
 from solscreen.campaigns.records import CampaignRecord, CampaignWithRuns, with_runs
+from solscreen.titration.meta import USUAL_KEYS
 from solscreen_db.export import COLUMNS, cells_of, inert
 from solscreen_db.store import Store
 
@@ -41,10 +42,11 @@ def exported(
 
 
 def _answers(campaign: CampaignRecord) -> Table:
-    names = [field.name for field in fields(PooledResult)]
-    yield [_HEADINGS.get(name, name) for name in names]
+    names = [field.name for field in fields(PooledResult) if field.name != "meta"]
+    details = _details((answer.meta for answer in campaign.answers), names)
+    yield [*(_HEADINGS.get(name, name) for name in names), *details.values()]
     for answer in campaign.answers:
-        values = (getattr(answer, name) for name in names)
+        values = [*(getattr(answer, name) for name in names), *map(answer.meta.get, details)]
         yield [" ".join(value) if isinstance(value, tuple) else value for value in values]
 
 
@@ -59,12 +61,22 @@ def _titrations(campaign: CampaignWithRuns) -> Table:
         yield [cells.get(name) for name in names]
 
 
+def _details(metas: Iterable[Mapping[str, str]], present: Sequence[str]) -> dict[str, str]:
+    """A heading for each key. The prefix keeps a plan's own `source` apart from ours."""
+    return {
+        key: key if key in USUAL_KEYS else f"meta_{key}"
+        for meta in metas
+        for key in meta
+        if key not in USUAL_KEYS or key not in present
+    }
+
+
 def _curves(campaign: CampaignRecord) -> Table:
-    names = [field.name for field in fields(Curve) if field.name != "points"]
-    yield [*names, "from_c", "to_c"]
+    names = [field.name for field in fields(Curve) if field.name not in ("points", *OF_THE_SOLID)]
+    yield [*names, "from_c", "to_c", *OF_THE_SOLID]
     for curve in campaign.curves:
         ends = (curve.points[0].temperature_c, curve.points[-1].temperature_c)
-        yield [*(getattr(curve, name) for name in names), *ends]
+        yield [*(getattr(curve, name) for name in names), *ends, curve.lot, curve.form]
 
 
 def _workbook(campaign: CampaignWithRuns) -> bytes:

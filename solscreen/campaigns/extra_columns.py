@@ -1,6 +1,7 @@
 """A plan's other columns, such as Lot and Operator, which go with each run as its `meta`."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
@@ -62,10 +63,11 @@ def meta_of(row: Row, keys: dict[str, str]) -> tuple[dict[str, str], list[BadInp
     faults = []
     for column, key in keys.items():
         try:
-            text = " ".join((row.name(column) if key in _HEADINGS else row.shown(column)).split())
+            cell = row.name(column) if key in _HEADINGS else row.shown(column)
         except BadInput as error:
             faults.append(error)
             continue
+        text = re.sub(r"[\s\0-\x1f\x7f-\x9f]+", " ", unicodedata.normalize("NFC", cell)).strip()
         if text.casefold() not in _EMPTY:
             meta[key] = f"{meta[key]}, {text}" if key in meta else text
     return meta, faults

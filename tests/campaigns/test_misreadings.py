@@ -224,6 +224,7 @@ def test_excels_usual_csv_and_unicode_text_are_read(read, name, encoding):
         ),
         ("Batch #,Salt,Polymorph", "B1,Na,II", {"lot": "B1", "form": "Na, II"}),
         ("Lot,Batch,Purity (%)", "A,x2,99.5", {"lot": "A", "Batch": "x2", "Purity (%)": "99.5"}),
+        ("Lot,Notes", "E\u0301 1,a\x1b\tb", {"lot": "É 1", "notes": "a b"}),
         ("Slot,Formula,Form", "A1,C8H10,-", {"Slot": "A1", "Formula": "C8H10"}),
     ],
 )
