@@ -123,7 +123,7 @@ def _needed(session: Session, frames: Sequence[int], going: Collection[int]) -> 
 
 def _unused_images(session: Session, runs: Collection[str], frames: set[int]) -> dict[str, int]:
     """Once those have gone."""
-    images = dict(session.execute(select(Image.sha256, Image.size_bytes)).tuples().all())
+    images = dict(session.execute(select(Image.sha256, Image.size_bytes)).all())
     users: list[tuple[Any, Any, Collection[object]]] = [
         (Frame.id, Frame.image_sha256, frames),
         (FrameImage.frame_id, FrameImage.image_sha256, frames),

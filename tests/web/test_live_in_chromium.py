@@ -107,6 +107,7 @@ def test_a_rack_shows_what_each_station_is_doing(device, site, store, monkeypatc
     phone.inspect("live-rack")
 
 
+@pytest.mark.parametrize("toml", [""], ids=["usual waits"])
 def test_lists_and_the_heat_map_fit_a_phone_with_long_names(device, site, store):  # noqa: F811
     quick = {"sim_solubility_mg_ml": 40, "step_percent": 50}
     long = quick | {"solute": SOLUTE, "solvent": SOLVENT}
@@ -131,7 +132,10 @@ def test_lists_and_the_heat_map_fit_a_phone_with_long_names(device, site, store)
     assert page.locator("tbody tr").count() == 2
     phone.inspect("results-filtered")
 
-    page.goto("/runs?q=hydroxyphenyl")
+    page.goto("/runs")
+    page.get_by_label("Search").fill(page.locator("tbody a").last.inner_text() + " ")
+    phone.press("Find")
+    page.wait_for_url("**/runs?q=*")
     page.locator("tbody a").first.click()
     page.get_by_role("link", name="screen", exact=True).click()
     boxes = [cell.bounding_box() for cell in page.locator(".heat td").all()]

@@ -112,7 +112,7 @@ def test_the_stop_button_works_with_the_database_down(site, browser, monkeypatch
         raise SolscreenError("The database failed.")
 
     monkeypatch.setattr(site.store, "session", down)
-    assert "phone has stopped" in text_of(browser.post("/benches/phone/stop"))
+    assert "runs have stopped" in text_of(browser.post("/benches/phone/stop"))
     assert site.stranger().post("/benches/phone/stop").status_code == 401
 
 

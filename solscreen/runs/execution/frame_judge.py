@@ -113,8 +113,8 @@ class FrameJudge:
     ) -> Reference:
         """Raises BadInput with the reason, if the photograph cannot serve."""
         frame_id, verdict = self.judge_and_keep(name, [photograph], region)
-        if frame_id is None or (fault := reference_fault(role, verdict)):
-            raise BadInput(verdict.reason if frame_id is None else fault)
+        if (fault := reference_fault(role, verdict)) or frame_id is None:
+            raise BadInput(fault or "it is not an image that can be kept")
         return Reference(role, frame_id, read_part(photograph, region).picture(verdict.box))
 
     def _keep(

@@ -60,6 +60,6 @@ def _temperature(store: Store, run: RunRecord) -> str:
         frame = session.scalar(query)
     if frame and frame.temperature_c is not None:
         read = f"read {frame.temperature_c:.1f} °C at {frame.taken_at.astimezone():%H:%M}"
-        return f"for {run.temperature_c:g} °C, {read}"
+        return f"target {run.temperature_c:g} °C, {read}"
     is_assumed = run.temperature_basis == TemperatureBasis.ASSUMED
-    return f"{run.temperature_c:g} °C assumed" if is_assumed else f"for {run.temperature_c:g} °C"
+    return f"{run.temperature_c:g} °C assumed" if is_assumed else f"target {run.temperature_c:g} °C"

@@ -46,7 +46,7 @@ def list_results(
             hub.store,
             limit=PAGE + 1,
             after=hub.run(after) if after else None,
-            search=q,
+            search=q.replace("…", " "),  # The list shortens long names so.
             since=since or None,
             until=until or None,
             status=status or None,
