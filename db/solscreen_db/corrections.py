@@ -175,8 +175,6 @@ def chosen_frames(
 
 def _covered_by(label: str, frames: Sequence[StoredFrame]) -> list[StoredFrame]:
     """Solid at the end of a step was there all along, but a clear vial may have cleared late."""
-    if label == NO_LABEL:
-        return [frame for frame in frames if frame.correction]
     usable = [f for f in frames if f.state is not State.UNUSABLE and not f.discarded]
     if not usable:
         raise BadInput("Every photograph of that step was unusable. Label a good one with --frame.")

@@ -97,7 +97,8 @@ def label(
     """What these photographs of one step really show. It moves the result, but no live run."""
     if any(frame.discarded for frame in frames):
         raise BadInput("That photograph was discarded, so it takes no label.")
-    chosen = [f for f in frames if label != (f.correction.label if f.correction else NO_LABEL)]
+    # `none` always counts: it also withdraws a photograph that an answer had made a reference.
+    chosen = [f for f in frames if not (f.correction and f.correction.label == label)]
     return _mark(store, chosen, Kind.LABEL, label, _checked(reason) if reason else None, by)
 
 

@@ -52,7 +52,7 @@ def test_a_lost_answer_makes_no_second_run(python, store):
     run = python.wait(run["id"])
     assert (run["kind"], run["source"]) == ("between", "replayed")
     assert run["low_mg_ml"] < 50 < run["high_mg_ml"]
-    assert all(isinstance(value, str | float | None) for value in run.values())
+    assert all(isinstance(value, str | float | bool | None) for value in run.values())
 
 
 def test_faults_are_raised_with_their_cause(python, tmp_path):

@@ -3,7 +3,8 @@
 import pytest
 from sqlalchemy import text
 
-from solscreen_db.corrections import label_frame, stored_frames
+from solscreen.runs.amending import label
+from solscreen_db.corrections import stored_frames
 from tests.support.comparing import lit, make_gauge_compare
 from tests.support.gauge import gauge_photo
 
@@ -77,7 +78,7 @@ def test_answers_and_labels_are_references_until_taken_back(given, start, store)
     chemist.answers("end_point", "yes")  # Its 5 mg may have gone after the photograph.
     chemist.sees("ended")
     thick, faint, _ = stored_frames(store, chemist.id)
-    label_frame(store, thick.id, "cloudy")
-    label_frame(store, faint.id, "none")
+    label(store, [thick], "cloudy", "Jo")
+    label(store, [faint], "none", "Jo")
     start().begins().steps("1", 30).sees("dose")
     assert given[-1] == {"blanks": [BLANK_MG], "solids": [40], "earlier": []}
