@@ -53,9 +53,10 @@ def choose(store: Store, *, simulated: bool, void: bool) -> Choice:
 
 def is_idle(store: Store) -> bool:
     """Whether nothing would be held up by a database that is locked for a while."""
-    at_work = select(Run.id).where(Run.status.in_([Status.RUNNING, Status.WAITING])).limit(1)
+    begun = select(Run.id).where(Run.status.in_([Status.RUNNING, Status.WAITING]))
     with store.session() as session:
-        return not (session.scalar(at_work) or store.locks.is_held("serve"))
+        locks = ["serve", *(f"run-{run_id}" for run_id in session.scalars(begun))]
+    return not any(map(store.locks.is_held, locks))
 
 
 def _relied_on(session: Session, is_served: bool) -> dict[str, str]:
