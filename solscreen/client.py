@@ -216,6 +216,19 @@ class Solscreen:
         path = f"campaigns/{campaign_id}/vials/{label}"
         return _flat(self._keep_trying("POST", path, json={"mass_mg": mass_mg}))
 
+    def pause_campaign(self, campaign_id: str) -> dict[str, Any]:
+        return self._call("POST", f"campaigns/{campaign_id}/pause")
+
+    def resume_campaign(self, campaign_id: str) -> dict[str, Any]:
+        return self._call("POST", f"campaigns/{campaign_id}/resume")
+
+    def change_row(
+        self, campaign_id: str, number: int, action: str, reason: str | None = None
+    ) -> dict[str, Any]:
+        """`action` is `leave-out` or `redo`, each with a reason, or `refine`."""
+        path = f"campaigns/{campaign_id}/rows/{number}/{action}"
+        return self._keep_trying("POST", path, json={"reason": reason})
+
     def cancel_campaign(self, campaign_id: str) -> dict[str, Any]:
         return self._call("POST", f"campaigns/{campaign_id}/cancel")
 

@@ -88,6 +88,16 @@ def open_rows(store: Store, campaign_id: str) -> list[CampaignRow]:
         return list(session.scalars(query.order_by(CampaignRow.number)))
 
 
+def benches_needed(store: Store, campaign_id: str) -> list[str]:
+    """For the rows with anything left to do."""
+    query = (
+        select(Run.bench, CampaignRow.benches).select_from(CampaignRow).outerjoin(CampaignRow.run)
+    )
+    with store.session() as session:
+        found = session.execute(query.where(CampaignRow.campaign_id == campaign_id, _IS_OPEN))
+        return sorted({bench for own, any_of in found for bench in ([own] if own else any_of)})
+
+
 def row_of(store: Store, campaign_id: str, number: int) -> CampaignRow | None:
     with store.session() as session:
         return session.get(CampaignRow, (campaign_id, number))
@@ -175,7 +185,7 @@ def adopt(store: Sessions, run: Run) -> None:
 
 
 def finish(store: Store, campaign_id: str) -> bool:
-    """False if a row has just been added."""
+    """Unless a row has anything left to do."""
     query = select(CampaignRow.number).outerjoin(CampaignRow.run)
     with store.session() as session:
         campaign = _locked(session, campaign_id)
@@ -200,12 +210,16 @@ def end_early(store: Store, campaign_id: str, why: str) -> None:
 
 
 def latest_runs(store: Store, campaign: Campaign, bench: str, count: int) -> list[Run]:
-    """On this bench since the campaign was last started or resumed, newest first."""
+    """On this bench since the campaign was last started or resumed, newest first.
+
+    That a run was left out says nothing about its bench.
+    """
     query = (
         select(Run)
         .join(CampaignRow, CampaignRow.run_id == Run.id)
         .options(joinedload(Run.bracket))
         .where(CampaignRow.campaign_id == campaign.id, Run.bench == bench)
+        .where(Run.void.is_(None) | Run.warning.is_not(None))
         .where(func.coalesce(Run.start_sequence, Run.sequence) > campaign.resume_sequence)
     )
     with store.session() as session:

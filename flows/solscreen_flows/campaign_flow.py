@@ -93,7 +93,7 @@ def _show_answers(record: CampaignRecord) -> None:
     table = [
         {
             "Source": answer.source,
-            "Solute": answer.solute,
+            "Solute": answer.solid,
             "Solvent": answer.solvent,
             "°C": answer.temperature_c,
             "mg/mL": span(answer.low_mg_ml, answer.high_mg_ml) if answer.kind else None,

@@ -17,7 +17,7 @@ def solubility(answer: PooledResult) -> str:
 
 def correction(low: float | None, high: float | None) -> str:
     """Given the original bounds."""
-    return f"corrected from {bracket(low, high, 'no result')}"
+    return f"corrected, was {bracket(low, high, 'no bound')}"
 
 
 def rank(answer: PooledResult) -> str:

@@ -7,14 +7,15 @@ from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
 
+from solscreen.campaigns import steering
 from solscreen.campaigns.schedule import Scheduler, Situation, is_alive
-from solscreen.runs import dispatch, service, status
+from solscreen.runs import dispatch, status
 from solscreen.runs.execution.execute import RunContext
 from solscreen.runs.halt import Shutdown
 from solscreen.runs.operator_ui import OperatorUI
 from solscreen.runs.rigs.rig import Rig
 from solscreen.titration.status import Status
-from solscreen_db import jobs, runs
+from solscreen_db import runs
 from solscreen_db.locks import Busy
 from solscreen_db.store import Store
 from solscreen_db.tables import Run
@@ -133,11 +134,8 @@ class Conductor:
 
     def _pause_queued_runs(self) -> None:
         """Ctrl-C stops a served bench, as it would one in this process."""
-        queued = [run for run in self._situation.unfinished.values() if run.id not in self._here]
-        for run in queued:  # All hear of it before any is waited for.
-            jobs.change(self._store, run.id, pause_requested=True, in_flight=False)
-        for run in queued:
-            service.pause(self._store, run.id)
+        unfinished = self._situation.unfinished.values()
+        steering.pause_runs(self._store, [run.id for run in unfinished if run.id not in self._here])
 
     def _end_runs_here(self) -> None:
         self._shutdown.set()

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context
-from functools import lru_cache
+from functools import lru_cache, partial
 from heapq import heappop, heappush
 
 from pydantic import BaseModel
 
+from solscreen.answers.pooling import solid_named
 from solscreen.campaigns.planning import Plan, Planned
 from solscreen.titration.forecast import Forecast, forecast, solvent_limit_ml
 from solscreen.titration.goals import limits_mg_ml
@@ -37,6 +38,7 @@ class Estimate(BaseModel, use_attribute_docstrings=True):
     source: Source
     solute_taken_as: str | None
     solvent_taken_as: str | None
+    meta: dict[str, str]
     solvent_ml: float
     """By the expected solubility. Without one, for a solid that lasts to the end."""
     doses: int
@@ -51,6 +53,10 @@ class Estimate(BaseModel, use_attribute_docstrings=True):
     """What this mass and vial can bracket, on any of its benches. Beyond, it gives one bound."""
     advice: list[str]
     """Where another mass would serve better."""
+
+    @property
+    def solid(self) -> str:
+        return solid_named(self.solute, self.meta)
 
     @property
     def measurable(self) -> str:
@@ -103,7 +109,7 @@ def needs_of(rows: Sequence[Estimate], refine: bool = False) -> Needs:
     solid_mg: dict[str, float] = defaultdict(float)
     solvent_ml: dict[str, tuple[float, float]] = {}
     for row in rows:
-        solid_mg[one_name(row.solute, row.solute_taken_as)] += row.mass_mg
+        solid_mg[solid_named(one_name(row.solute, row.solute_taken_as), row.meta)] += row.mass_mg
         likely, most = solvent_ml.get(name := one_name(row.solvent, row.solvent_taken_as), (0, 0))
         solvent_ml[name] = (likely + row.solvent_ml, most + vials * row.most_solvent_ml)
     hours = (_hours(rows, lambda row: row.minutes), _hours(rows, lambda row: row.most_minutes))
@@ -114,13 +120,14 @@ def _hours(rows: Sequence[Estimate], minutes: Callable[[Estimate], float]) -> fl
     """Each row goes to the station that is free first. A rack does one temperature at a time."""
     loads: dict[str, dict[float, _Load]] = defaultdict(lambda: defaultdict(_Load))
 
-    def free_at(bench: str, stations: int, celsius: float) -> float:
+    def free_at(celsius: float, choice: tuple[str, int]) -> float:
+        bench, stations = choice
         others = (load.minutes for other, load in loads[bench].items() if other != celsius)
         return sum(others) + loads[bench][celsius].free_at(stations)
 
     for row in sorted(rows, key=lambda row: len(row.benches)):
         choices = zip(row.benches, row.stations, strict=True)
-        bench, stations = min(choices, key=lambda choice: free_at(*choice, row.temperature_c))
+        bench, stations = min(choices, key=partial(free_at, row.temperature_c))
         loads[bench][row.temperature_c].add(stations, minutes(row), row.doses)
     return max(sum(load.minutes for load in each.values()) for each in loads.values()) / 60
 
@@ -161,6 +168,7 @@ def _estimate(number: int, row: Planned, stations: Mapping[str, int]) -> Estimat
     return Estimate(
         row=number,
         solute=run.solute.name,
+        meta=run.meta,
         solvent=run.solvent.name,
         mass_mg=run.mass_mg,
         temperature_c=run.temperature_c,

@@ -52,13 +52,16 @@ def _answers(campaign: CampaignRecord) -> Table:
 
 def _titrations(campaign: CampaignWithRuns) -> Table:
     """Every row of the plan, with or without a run."""
-    names = ["row", "replicate", "refines_row", *COLUMNS, "message"]
+    of_a_run = [name for name in COLUMNS if name != "meta"]
+    names = ["row", "replicate", "refines_row", *of_a_run, "message", "redoes_row", "pooled"]
+    details = _details((row.meta for row in campaign.rows), names)
     runs = {run.id: run for run in campaign.runs}
-    yield [_HEADINGS.get(name, name) for name in names]
+    yield [*(_HEADINGS.get(name, name) for name in names), *details.values()]
     for row in campaign.rows:
-        cells = vars(row) | {"row": row.number, "refines_row": row.refines}
+        cells = {key: row.meta.get(key) for key in USUAL_KEYS} | vars(row)
+        cells |= {"row": row.number, "refines_row": row.refines, "redoes_row": row.redoes}
         cells |= cells_of(runs[row.run_id]) if row.run_id else {}
-        yield [cells.get(name) for name in names]
+        yield [*map(cells.get, names), *map(row.meta.get, details)]
 
 
 def _details(metas: Iterable[Mapping[str, str]], present: Sequence[str]) -> dict[str, str]:

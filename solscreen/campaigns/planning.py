@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from solscreen.answers.goal_wording import advice
-from solscreen.answers.pooling import OF_THE_SOLID, solid_named
+from solscreen.answers.pooling import OF_THE_SOLID
 from solscreen.answers.vial_wording import cautions
 from solscreen.bench.config import SIMULATOR, SIMULATOR_RACK, Config, load_config
 from solscreen.campaigns.entries import ROOM, Entry, check_size
@@ -48,10 +48,6 @@ class Planned:
     """As it would be on each bench that can do it."""
     line: str | None
     """Where it is in the sheet."""
-
-    @property
-    def solid(self) -> str:
-        return solid_named(self.request.solute, self.run.meta)
 
     @property
     def benches(self) -> list[str]:

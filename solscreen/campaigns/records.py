@@ -1,5 +1,6 @@
 """Campaigns as users and programs read them."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Literal
 
@@ -8,8 +9,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import joinedload
 
 from solscreen.answers.curves import Curve, curves
-from solscreen.answers.pooling import Finding, PooledResult, pool
+from solscreen.answers.pooling import Finding, PooledResult, pool, solid_named
 from solscreen.answers.ranking import ranked
+from solscreen.runs.rigs.rig import Rig
 from solscreen.titration.status import FINAL, Source, Status
 from solscreen_db import campaigns, runs
 from solscreen_db.campaign_tables import Campaign, CampaignRow
@@ -34,6 +36,15 @@ class VialWanted(BaseModel, use_attribute_docstrings=True):
     target_mg: float
     capacity_ml: float
     """The vial must hold at least this."""
+    temperature_c: float | None
+    """Null for the room's."""
+    in_plan: str | None
+    """Where the row is in the sheet, in words."""
+    meta: dict[str, str]
+
+    @property
+    def solid(self) -> str:
+        return solid_named(self.solute, self.meta)
 
     @property
     def place(self) -> str:
@@ -50,6 +61,9 @@ class VialWanted(BaseModel, use_attribute_docstrings=True):
             solvent=row.request["solvent"],
             target_mg=row.request["mass_mg"],
             capacity_ml=row.vial_ml or 0.0,
+            temperature_c=row.request.get("temperature_c"),
+            in_plan=row.place,
+            meta=row.request.get("meta") or {},
         )
 
 
@@ -66,6 +80,10 @@ class RowRecord(BaseModel, use_attribute_docstrings=True):
     station: int | None
     """Where its vial is, or is wanted, on a rack."""
     refines: int | None
+    redoes: int | None
+    in_plan: str | None
+    """Where it is in the sheet, in words."""
+    meta: dict[str, str]
     status: Status | Literal["pending", "needs_vial", "left_out"]
     message: str | None
     warning: str | None = None
@@ -73,6 +91,15 @@ class RowRecord(BaseModel, use_attribute_docstrings=True):
     source: Source | None = None
     low_mg_ml: float | None = None
     high_mg_ml: float | None = None
+    corrected: bool = False
+    original_low_mg_ml: float | None = None
+    original_high_mg_ml: float | None = None
+    pooled: bool = False
+    """Whether its result counts in an answer."""
+
+    @property
+    def solid(self) -> str:
+        return solid_named(self.solute, self.meta)
 
     @property
     def place(self) -> str:
@@ -84,6 +111,8 @@ class CampaignSummary(BaseModel, use_attribute_docstrings=True):
     name: str
     status: Status
     """`waiting` if it needs a person, even while other benches go on."""
+    paused: bool
+    """By a person. Its status is then `interrupted`."""
     sources: list[Source]
     titrations: int
     done: int
@@ -96,6 +125,10 @@ class CampaignSummary(BaseModel, use_attribute_docstrings=True):
 class CampaignRecord(CampaignSummary):
     vials_wanted: list[VialWanted]
     hindrances: dict[str, str]
+    stopped_benches: list[str]
+    """Those of `hindrances` that an emergency stop holds."""
+    can_resume: bool
+    """Whether resuming would set anything going."""
     rows: list[RowRecord]
     answers: list[PooledResult]
     curves: list[Curve]
@@ -107,7 +140,9 @@ class CampaignWithRuns(CampaignRecord):
 
 def read_campaign(store: Store, id_or_start: str) -> CampaignRecord:
     campaign = campaigns.find(store, id_or_start)
-    query = select(CampaignRow).options(joinedload(CampaignRow.run).joinedload(Run.bracket))
+    query = select(CampaignRow).options(
+        joinedload(CampaignRow.run).options(joinedload(Run.bracket), joinedload(Run.original))
+    )
     with store.session() as session:
         rows = session.scalars(
             query.filter_by(campaign_id=campaign.id).order_by(CampaignRow.number)
@@ -116,16 +151,37 @@ def read_campaign(store: Store, id_or_start: str) -> CampaignRecord:
     for run in (row.run for row in rows if row.run and row.run.status == Status.RUNNING):
         if run.id in orphaned:
             run.status, run.message = Status.INTERRUPTED, runs.PROCESS_DIED
-    ended = [(row, row.run) for row in rows if row.run and row.run.status in FINAL]
-    answers = ranked(pool(_finding(row, run) for row, run in ended))
+    stopped_early = campaigns.stopped_early(store, campaign.id)
+    records = [_row(row, stopped_early) for row in rows]
+    findings = (
+        _finding(row.run, record.pooled)
+        for row, record in zip(rows, records, strict=True)
+        if row.run and row.run.status in FINAL and not row.run.void
+    )
+    answers, summary = ranked(pool(findings)), summary_of(store, campaign)
+    rigs = rigs_needed(store, campaign.id)
+    stops = {rig.name: rig.emergency_stop.message for rig in rigs if rig.is_stopped(store)}
+    at_rest = (row.benches[0] for row in records if row.status == Status.INTERRUPTED)
+    hindered = {*at_rest, *campaign.hindrances} - stops.keys()
     return CampaignRecord(
-        **vars(summary_of(store, campaign)),
-        vials_wanted=[VialWanted.of(row) for row in rows if row.vial_wanted_on],
-        hindrances=campaign.hindrances,
-        rows=list(map(_row, rows)),
+        **vars(summary),
+        vials_wanted=[
+            VialWanted.of(row)
+            for row in rows
+            if row.vial_wanted_on not in (None, *stops) and not summary.paused
+        ],
+        hindrances=campaign.hindrances | stops,
+        stopped_benches=list(stops),
+        can_resume=len(stops) < max(len(rigs), 1)
+        and bool(hindered or summary.status == Status.INTERRUPTED),
+        rows=records,
         answers=answers,
         curves=curves(answers),
     )
+
+
+def rigs_needed(store: Store, campaign_id: str) -> list[Rig]:
+    return [Rig(store.home, bench) for bench in campaigns.benches_needed(store, campaign_id)]
 
 
 def with_runs(store: Store, campaign: CampaignRecord) -> CampaignWithRuns:
@@ -141,7 +197,7 @@ def list_campaigns(store: Store, limit: int, after: str | None = None) -> list[C
 
 def vials_wanted(store: Store) -> list[tuple[str, VialWanted]]:
     """By any campaign, each with that campaign's id."""
-    unfinished = select(Campaign.id).filter_by(finished_at=None)
+    unfinished = select(Campaign.id).filter_by(finished_at=None, paused_at=None)
     query = select(CampaignRow).where(
         CampaignRow.campaign_id.in_(unfinished), CampaignRow.vial_wanted_on.is_not(None)
     )
@@ -153,44 +209,52 @@ def summary_of(store: Store, campaign: Campaign) -> CampaignSummary:
     counted = (func.count(), func.count(CampaignRow.left_out))
     stands = runs.status_with(runs.orphans(store)).label("stands")
     query = (
-        select(stands, Run.source, *counted, func.count(CampaignRow.vial_wanted_on))
+        select(stands, Run.source, Run.bench, CampaignRow.vial_wanted_on, *counted)
         .select_from(CampaignRow)
         .outerjoin(CampaignRow.run)
         .where(CampaignRow.campaign_id == campaign.id)
     )
     with store.session() as session:
-        groups = session.execute(query.group_by(stands, Run.source)).all()
-    asks = any(status == Status.WAITING or vials for status, _, _, _, vials in groups)
-    stuck = any(status == Status.INTERRUPTED for status, *_ in groups) or campaign.hindrances
+        grouped = query.group_by(stands, Run.source, Run.bench, CampaignRow.vial_wanted_on)
+        groups = session.execute(grouped).all()
+    rigs = [] if campaign.finished_at else rigs_needed(store, campaign.id)
+    stopped = {rig.name for rig in rigs if rig.is_stopped(store)}
+    stand = {status for status, _, bench, *_ in groups if bench not in stopped}
+    asks = Status.WAITING in stand or any(wanted_on for _, _, _, wanted_on, *_ in groups)
+    stuck = Status.INTERRUPTED in stand or campaign.hindrances or stopped
+    is_conducted = not campaign.finished_at and campaigns.is_conducted(store, campaign.id)
     if campaign.finished_at:
         status = Status.CANCELLED if campaign.cancelled else Status.COMPLETED
-    elif asks:
+    elif campaign.paused_at or not (asks or is_conducted or campaign.served):
+        status = Status.INTERRUPTED
+    elif asks or (stuck and not stand & {Status.QUEUED, Status.RUNNING}):
         status = Status.WAITING
-    elif campaigns.is_conducted(store, campaign.id):
-        moving = any(status in (Status.QUEUED, Status.RUNNING) for status, *_ in groups)
-        status = Status.WAITING if stuck and not moving else Status.RUNNING
     else:
-        status = Status.QUEUED if campaign.served else Status.INTERRUPTED
+        status = Status.RUNNING if is_conducted else Status.QUEUED
     return CampaignSummary(
         id=campaign.id,
         name=campaign.name,
         status=status,
+        paused=bool(campaign.paused_at),
         sources=sorted({Source(source) for _, source, *_ in groups if source}),
-        titrations=sum(rows for _, _, rows, _, _ in groups),
-        done=sum(rows if ended in FINAL else left_out for ended, _, rows, left_out, _ in groups),
+        titrations=sum(rows for *_, rows, _ in groups),
+        done=sum(rows if ended in FINAL else left_out for ended, *_, rows, left_out in groups),
         refine=campaign.refine,
         created_at=campaign.created_at,
         finished_at=campaign.finished_at,
     )
 
 
-def _row(row: CampaignRow) -> RowRecord:
+def _row(row: CampaignRow, stopped_early: Collection[str]) -> RowRecord:
     asked = {name: row.request.get(name) for name in ("solute", "solvent", "mass_mg")}
     waits = "needs_vial" if row.vial_wanted_on else "pending"
     values = asked | {
         "number": row.number,
         "replicate": row.replicate,
         "refines": row.refines,
+        "redoes": row.redoes,
+        "in_plan": row.place,
+        "meta": row.request.get("meta") or {},
         "station": row.station if row.vial_wanted_on else None,
         "temperature_c": row.request.get("temperature_c"),
         "benches": [row.vial_wanted_on] if row.vial_wanted_on else row.benches,
@@ -198,17 +262,27 @@ def _row(row: CampaignRow) -> RowRecord:
         "message": row.left_out,
     }
     if run := row.run:
-        same = ("mass_mg", "temperature_c", "status", "message", "warning", "source")
+        same = ("mass_mg", "temperature_c", "status", "message", "warning", "source", "meta")
         values |= {name: getattr(run, name) for name in same}
         values |= {"run_id": run.id, "benches": [run.bench], "station": run.vial.station}
         if run.bracket:
             values |= {"low_mg_ml": run.bracket.low_mg_ml, "high_mg_ml": run.bracket.high_mg_ml}
+        if run.corrected and not run.void:
+            low, high = _original(run)
+            values |= {"corrected": True, "original_low_mg_ml": low, "original_high_mg_ml": high}
+        if run.void and run.status in FINAL:
+            values |= {"status": "left_out", "message": run.void}
+        # A vial that was given up may have been spilt or the wrong one, so it tells nothing.
+        values["pooled"] = values["status"] == Status.COMPLETED and run.id not in stopped_early
     return RowRecord.model_validate(values)
 
 
-def _finding(row: CampaignRow, run: Run) -> Finding:
-    """A run that was cancelled or failed may have had the wrong vial, so it tells nothing."""
-    bracket = run.bracket if run.status == Status.COMPLETED else None
+def _original(run: Run) -> tuple[float | None, float | None]:
+    return (run.original.low_mg_ml, run.original.high_mg_ml) if run.original else (None, None)
+
+
+def _finding(run: Run, counts: bool) -> Finding:
+    bracket = run.bracket if counts else None
     return Finding(
         run.id,
         Source(run.source),
@@ -219,9 +293,11 @@ def _finding(row: CampaignRow, run: Run) -> Finding:
         bracket.high_mg_ml if bracket else None,
         bracket.measured_c if bracket else None,
         run.temperature_basis,
-        row.request.get("refines"),
+        run.setup.get("refines"),
         tuple(bracket.flags) if bracket else (),
         run.setup.get("true_mg_ml"),
         run.setup.get("doi"),
         run.protocol.get("threshold_mg_ml"),
+        run.meta,
+        _original(run) if counts and run.corrected else None,
     )

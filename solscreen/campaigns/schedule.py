@@ -10,6 +10,7 @@ from solscreen.bench.abilities import ChecksLine
 from solscreen.bench.configured import configured_bench
 from solscreen.bench.devices import DeviceError
 from solscreen.campaigns.records import VialWanted
+from solscreen.campaigns.rows import refinement
 from solscreen.campaigns.settings import label_of
 from solscreen.campaigns.steering import give_run, run_for
 from solscreen.errors import BadInput, SolscreenError
@@ -22,7 +23,7 @@ from solscreen.titration.status import FINAL, Status
 from solscreen_db import campaigns, jobs, runs
 from solscreen_db.campaign_tables import Campaign, CampaignRow
 from solscreen_db.store import Store
-from solscreen_db.tables import Prompt, Run, now
+from solscreen_db.tables import Prompt, Run
 
 MOST_FAILURES_IN_A_ROW = 3
 _TRY_AGAIN_S = 60.0
@@ -55,15 +56,22 @@ class Scheduler:
         campaign = campaigns.find(store, self._id)
         rows = self._with_refinements(campaigns.open_rows(store, self._id))
         if not rows:
-            campaigns.change(store, self._id, finished_at=now(), hindrances={})
-            return Situation(over=True)
+            return Situation(over=True) if campaigns.finish(store, self._id) else self.advance()
+        if campaign.paused_at:
+            return Situation(unfinished={row.number: row.run for row in rows if row.run})
         situation = Situation()
         benches = chain.from_iterable([row.run.bench] if row.run else row.benches for row in rows)
         for bench in dict.fromkeys(benches):
             if hindrance := self._serve(campaign, bench, rows, situation):
                 situation.hindrances[bench] = hindrance
-        if situation.hindrances != campaign.hindrances:
-            campaigns.change(store, self._id, hindrances=situation.hindrances)
+        # A stop is not stored: readers ask the bench, so that they know of it and of its reset.
+        to_store = {
+            bench: why
+            for bench, why in situation.hindrances.items()
+            if why != Rig(store.home, bench).emergency_stop.message
+        }
+        if to_store != campaign.hindrances:
+            campaigns.change(store, self._id, hindrances=to_store)
         situation.unfinished = {row.number: row.run for row in rows if row.run}
         situation.vials = [VialWanted.of(row) for row in rows if row.vial_wanted_on]
         situation.questions = self._questions(list(situation.unfinished.values()))
@@ -86,23 +94,10 @@ class Scheduler:
 
     def _refinement(self, row: CampaignRow) -> CampaignRow | None:
         assert row.run
-        completed = row.run.status == Status.COMPLETED
-        if not (completed and (request := refinement_of(self._store, row.run.id))):
-            return None
-        fresh = CampaignRow(
-            campaign_id=self._id,
-            replicate=row.replicate,
-            request=request.model_dump(
-                mode="json", exclude_defaults=True, exclude={"bench", "station"}
-            ),
-            benches=[row.run.bench],
-            refines=row.number,
-        )
-        try:
-            run_for(self._store, fresh, row.run.bench, station=row.run.vial.station)
-        except BadInput as error:
-            fresh.left_out = error.worded(label_of)
-        return fresh
+        is_whole = row.run.id not in campaigns.stopped_early(self._store, self._id)
+        completed = row.run.status == Status.COMPLETED and is_whole
+        request = refinement_of(self._store, row.run.id) if completed else None
+        return refinement(self._store, row, request) if request else None
 
     def _serve(
         self, campaign: Campaign, bench: str, rows: Sequence[CampaignRow], situation: Situation
@@ -182,8 +177,10 @@ class Scheduler:
                 if is_idle:  # Before anybody weighs out a solid for it.
                     check_ready(self._store.home, run)
             except (SolscreenError, OSError) as error:
-                self._refusals[key] = (time.monotonic(), str(error))
-                refusals.append(str(error))
+                refusals.append(
+                    error.worded(label_of) if isinstance(error, BadInput) else str(error)
+                )
+                self._refusals[key] = (time.monotonic(), refusals[-1])
                 continue
             self._give(rig, row, run)
             sharing, gave = run, True
@@ -212,7 +209,7 @@ class Scheduler:
                 for name, value in wanted.items():
                     setattr(row, name, value)
             return
-        with suppress(runs.NotWaiting):  # It was skipped or cancelled just now.
+        with suppress(runs.NotWaiting):  # It was skipped, paused or cancelled just now.
             give_run(self._store, row, run)
             row.run = run
 

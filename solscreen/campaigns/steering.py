@@ -1,9 +1,10 @@
-"""Starting, resuming and cancelling a campaign, and giving it vials, from any process."""
+"""Starting, pausing, resuming and cancelling a campaign, and giving it vials, from any process."""
 
 import secrets
+from collections.abc import Sequence
 
 from solscreen.campaigns.planning import Plan
-from solscreen.campaigns.records import VialWanted
+from solscreen.campaigns.records import VialWanted, rigs_needed
 from solscreen.errors import BadInput
 from solscreen.runs import service
 from solscreen.runs.planning.plan import plan_run
@@ -12,12 +13,12 @@ from solscreen.runs.request import TitrationRequest
 from solscreen.runs.rigs.rig import Kind, Rig
 from solscreen.titration.status import FINAL, Status
 from solscreen.validation import validated
-from solscreen_db import campaigns, runs
+from solscreen_db import campaigns, jobs, runs
 from solscreen_db.campaign_tables import Campaign, CampaignRow
 from solscreen_db.locks import Busy
 from solscreen_db.runs import NotWaiting
 from solscreen_db.store import Store
-from solscreen_db.tables import Run
+from solscreen_db.tables import Run, now
 
 _MOST_OFF_TARGET = 5
 """A weighed mass that is off by more than this factor is taken for a slip of the unit or point."""
@@ -37,6 +38,7 @@ def create(store: Store, plan: Plan, *, served: bool = False, key: str | None = 
             campaign_id=campaign.id,
             number=number,
             replicate=row.replicate,
+            place=row.line,
             request=row.request.model_dump(mode="json", exclude_defaults=True),
             benches=row.benches,
             may_need_refining=plan.refine,
@@ -45,6 +47,30 @@ def create(store: Store, plan: Plan, *, served: bool = False, key: str | None = 
     ]
     campaigns.create(store, campaign, rows)
     return campaign.id
+
+
+def pause(store: Store, campaign_id: str) -> None:
+    """Until it is resumed, no row starts, and the runs under way rest with their benches safe."""
+    if campaigns.find(store, campaign_id).finished_at:
+        raise NotWaiting(f"Campaign {campaign_id} has ended, so there is nothing to pause.")
+    campaigns.change(store, campaign_id, paused_at=now())
+    rows = campaigns.open_rows(store, campaign_id)
+    pause_runs(store, [row.run.id for row in rows if row.run and row.run.status not in FINAL])
+
+
+def pause_runs(store: Store, run_ids: Sequence[str]) -> None:
+    for run_id in run_ids:  # All hear of it before any is waited for.
+        jobs.change(store, run_id, pause_requested=True, in_flight=False)
+    for run_id in run_ids:
+        service.pause(store, run_id)
+
+
+def check_can_resume(store: Store, campaign: Campaign) -> None:
+    if campaign.cancelled:
+        raise NotWaiting(f"Campaign {campaign.id} was cancelled, and cannot be resumed.")
+    rigs = rigs_needed(store, campaign.id)
+    if rigs and all(rig.is_stopped(store) for rig in rigs):
+        raise Busy(" ".join(["Nothing was resumed.", *(r.emergency_stop.message for r in rigs)]))
 
 
 def resume(store: Store, campaign_id: str) -> None:
@@ -78,7 +104,7 @@ def load_vial(
 ) -> str:
     """The operator's word that this fresh vial is in place now. A repeat gives the same run."""
     bench = label.rpartition("-")[0]
-    row = _row(store, campaign_id, label)
+    row = row_named(store, campaign_id, label)
     if row.run and (row.run.bench, row.run.mass_mg) == (bench, mass_mg):
         return row.run.id
     if not bench or row.vial_wanted_on != bench:
@@ -109,14 +135,14 @@ def check_mass(vial: VialWanted, mass_mg: float) -> None:
 
 def skip(store: Store, campaign_id: str, label_or_number: str) -> None:
     """Leave out a row that has no run yet."""
-    row = _row(store, campaign_id, label_or_number)
-    done = {"left_out": "It was skipped.", "vial_wanted_on": None, "may_need_refining": False}
-    if not row.left_out and not campaigns.change_row_to_do(store, row, **done):
-        raise NotWaiting(f"Row {row.number} has a run already. Cancel that instead.")
+    row = row_named(store, campaign_id, label_or_number)
+    if not row.left_out and not campaigns.leave_out(store, row, "It was skipped."):
+        raise NotWaiting(f"Row {row.number} has a run already. Leave it out with a reason.")
 
 
-def _row(store: Store, campaign_id: str, label: str) -> CampaignRow:
-    number = label.rpartition("-")[2]
+def row_named(store: Store, campaign_id: str, label: str | int) -> CampaignRow:
+    """By its number, or its vial's label."""
+    number = label.rpartition("-")[2] if isinstance(label, str) else str(label)
     is_number = number.isdecimal() and len(number) < 6
     if is_number and (row := campaigns.row_of(store, campaign_id, int(number))):
         return row

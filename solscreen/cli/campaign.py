@@ -1,4 +1,4 @@
-"""`campaign`, `campaigns` and `export`; and `resume`, `cancel` and `show` for a campaign."""
+"""A campaign's commands; and `resume`, `cancel` and `show` for a campaign."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from solscreen_db.store import Store
 
 _GRID = "In place of a plan"
+CampaignId = Annotated[str, typer.Argument(metavar="ID", help="A campaign's id.")]
 
 
 @with_flags(Settings, Settings.model_fields)
@@ -92,7 +93,7 @@ def campaigns(
 
 
 def export(
-    campaign_id: Annotated[str, typer.Argument(metavar="ID", help="A campaign's id.")],
+    campaign_id: CampaignId,
     out: Annotated[Path, typer.Option(help="A file ending in .csv, .xlsx or .json.")],
     table: Annotated[
         Literal["answers", "titrations"], typer.Option(help="Which one a CSV file holds.")
@@ -112,6 +113,45 @@ def export(
     store = _store()
     write_atomically(out, exported(store, read_campaign(store, campaign_id), kind, table))
     typer.echo(f"Wrote {out}.", err=True)
+
+
+def pause(campaign_id: CampaignId, as_json: AsJson = False) -> None:
+    """Rest a campaign, with its benches safe, until `resume`."""
+    from solscreen.campaigns import steering
+    from solscreen_db import campaigns
+
+    found = campaigns.find(store := _store(), campaign_id)
+    steering.pause(store, found.id)
+    _finish(store, found.id, as_json, hoped_for=None)
+
+
+def row(
+    campaign_id: CampaignId,
+    number: Annotated[int, typer.Argument(help="The row, as `show` numbers it.")],
+    action: Annotated[Literal["leave-out", "redo", "refine"], typer.Argument()],
+    reason: Annotated[str | None, typer.Option(help="Why it is left out or redone.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Leave a campaign's row out, do it again or refine it, even after the campaign has ended."""
+    from solscreen.campaigns import rows, steering
+    from solscreen.cli.amend import who
+    from solscreen.runs.amending import Why
+    from solscreen_db import campaigns
+
+    found = campaigns.find(store := _store(), campaign_id)
+    chosen = steering.row_named(store, found.id, number)
+    if action == "refine":
+        said = f"Row {rows.refine(store, chosen)} refines row {number}."
+    elif reason is None:
+        raise BadInput("Say why, with --reason.")
+    elif action == "redo":
+        fresh = rows.redo(store, chosen, validated(Why, {"reason": reason}), who())
+        said = f"Row {fresh} takes the place of row {number}."
+    else:
+        rows.leave_out(store, chosen, validated(Why, {"reason": reason}), who())
+        said = f"Row {number} is left out."
+    typer.echo(said, err=True)
+    _finish(store, found.id, as_json, hoped_for=None)
 
 
 def is_campaign(an_id: str) -> bool:
@@ -164,4 +204,4 @@ def _store() -> "Store":
     return Store(Home())
 
 
-COMMANDS = (campaign, campaigns, export)
+COMMANDS = (campaign, campaigns, pause, row, export)

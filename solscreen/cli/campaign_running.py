@@ -43,6 +43,8 @@ def carry_on(id_or_start: str, answer: str | None) -> tuple[Store, str]:
     campaign = campaigns.find(store, id_or_start)
     if campaign.cancelled:
         raise BadInput(f"Campaign {campaign.id} was cancelled, and cannot be resumed.")
+    if answer is None:
+        steering.check_can_resume(store, campaign)
     if answer is not None:
         for each in re.split(r"[;\s]+(?=[^\s=;]+=)", answer.strip()):
             _take_answer(store, campaign.id, each)

@@ -108,7 +108,7 @@ class CampaignTerminal(Onlooker):
         return confirming + [self._to_weigh(vial, vial.bench in begun) for vial in to_weigh]
 
     def _in_place(self, vials: list[VialWanted]) -> _Asking:
-        masses = [f"{self._weighed[vial.label]:g} mg of {vial.solute}" for vial in vials]
+        masses = [f"{self._weighed[vial.label]:g} mg of {vial.solid}" for vial in vials]
         first = vials[0]
         text = f"Is the fresh vial, with {masses[0]} and a stir bar, now {first.place}?"
         if len(vials) > 1:
@@ -121,7 +121,7 @@ class CampaignTerminal(Onlooker):
         before = self._doubted.get(vial.label)
         text = (
             f"{place_of(vial.bench, vial.station)}: Row {vial.row}, in {vial.solvent}. Weigh about "
-            f"{vial.target_mg:g} mg of {vial.solute} into a fresh vial that holds "
+            f"{vial.target_mg:g} mg of {vial.solid} into a fresh vial that holds "
             f"{vial.capacity_ml:g} mL or more. What is its mass?"
         ) + (f" You gave {before:g} mg." if before else "")
         choices = (_WEIGH, _SKIP, _LATER, *[_KEEP] * bool(before), *[_GO] * may_start)

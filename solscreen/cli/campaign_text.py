@@ -32,7 +32,7 @@ def dry_run(rows: Sequence["Estimate"], refine: bool) -> str:
         ),
         [
             (
-                *(str(row.row), row.solute, row.solvent, f"{row.mass_mg:g}"),
+                *(str(row.row), row.solid, row.solvent, f"{row.mass_mg:g}"),
                 *(f"{row.temperature_c:g}", " or ".join(row.benches)),
                 up_to(row.solvent_ml, row.most_solvent_ml, 1),
                 about(row.minutes, row.most_minutes, 0),
@@ -61,7 +61,7 @@ def listing(campaigns: Sequence[CampaignSummary]) -> str:
             (
                 *(each.id, f"{each.created_at.astimezone():%Y-%m-%d %H:%M}"),
                 *(", ".join(each.sources), each.name, f"{each.done} of {each.titrations}"),
-                each.status,
+                "paused" if each.paused else each.status,
             )
             for each in campaigns
         ],
@@ -72,7 +72,7 @@ def outcome(campaign: CampaignRecord) -> str:
     blocks = [
         *_answers(campaign),
         "\n".join(
-            f"{curve.solute} in {curve.solvent} ({curve.source}). {wording.enthalpy(curve)}"
+            f"{curve.solid} in {curve.solvent} ({curve.source}). {wording.enthalpy(curve)}"
             for curve in campaign.curves
         ),
         "\n".join(_troubles(campaign.rows)),
@@ -83,14 +83,16 @@ def outcome(campaign: CampaignRecord) -> str:
 
 def _answers(campaign: CampaignRecord) -> Iterator[str]:
     def contest(answer: PooledResult) -> str:
-        return f"{answer.solute} at {answer.temperature_c:g} °C ({answer.source})"
+        return f"{answer.solid} at {answer.temperature_c:g} °C ({answer.source})"
 
-    header = ("Rank", "Solvent", "mg/mL", "USP", "Replicates", "Simulator's truth", "Notes")
+    header = ("Rank", "Solvent", "mg/mL", "USP", "Replicates", "Simulator's truth", "Rows", "Notes")
+    numbers = {row.run_id: str(row.number) for row in campaign.rows}
     for title, answers in groupby(campaign.answers, contest):
         rows = [
             (
                 *(wording.rank(each), each.solvent, wording.solubility(each), each.usp_term or ""),
-                *(wording.replicates(each), wording.truth(each), _notes(each)),
+                *(wording.replicates(each), wording.truth(each)),
+                *(", ".join(numbers[run_id] for run_id in each.run_ids), _notes(each)),
             )
             for each in answers
         ]
@@ -100,6 +102,8 @@ def _answers(campaign: CampaignRecord) -> Iterator[str]:
 def _notes(answer: PooledResult) -> str:
     flags = [flag.replace("_", " ") for flag in answer.flags]
     notes = ["REPLICATES DISAGREE" * answer.disagree, wording.threshold(answer), *flags]
+    if answer.corrected:
+        notes.insert(0, wording.correction(answer.original_low_mg_ml, answer.original_high_mg_ml))
     return ", ".join(filter(None, notes))
 
 
@@ -107,10 +111,11 @@ def _troubles(rows: Sequence[RowRecord]) -> Iterator[str]:
     left_out = Counter(row.message for row in rows if row.status == "left_out")
     yield from (f"{count} left out: {why}" for why, count in left_out.items())
     for row in rows:
-        which = f"Row {row.number}, {row.solute} in {row.solvent}"
-        if row.run_id and not (
-            row.status == Status.COMPLETED and (row.low_mg_ml or row.high_mg_ml)
-        ):
+        which = f"Row {row.number}, {row.solid} in {row.solvent}"
+        has_result = row.low_mg_ml or row.high_mg_ml
+        if row.status == Status.COMPLETED and has_result and not row.pooled:
+            yield f"{which}: run {row.run_id} was stopped early, and is not pooled."
+        elif row.run_id and row.status != "left_out" and not (row.pooled and has_result):
             # Shown again later, "Add 1 mL" could be obeyed twice.
             why = (
                 f"`solscreen show {row.run_id}` says what for."
@@ -123,14 +128,15 @@ def _troubles(rows: Sequence[RowRecord]) -> Iterator[str]:
 
 
 def _status(campaign: CampaignRecord) -> Iterator[str]:
+    stands = "paused" if campaign.paused else campaign.status
     yield (
-        f"Campaign {campaign.id} ({campaign.name}) is {campaign.status}: {campaign.done} of "
+        f"Campaign {campaign.id} ({campaign.name}) is {stands}: {campaign.done} of "
         f"{campaign.titrations} rows have ended."
     )
     yield from (f"{bench} takes no row. {why}" for bench, why in campaign.hindrances.items())
     for vial in campaign.vials_wanted:
         yield (
-            f"Row {vial.row}: put a fresh vial with about {vial.target_mg:g} mg of {vial.solute} "
+            f"Row {vial.row}: put a fresh vial with about {vial.target_mg:g} mg of {vial.solid} "
             f"and a stir bar {vial.place}."
         )
     if masses := " ".join(f"{vial.label}=MASS_IN_MG" for vial in campaign.vials_wanted):

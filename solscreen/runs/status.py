@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from solscreen.runs import current
 from solscreen.runs.methods import method_of
 from solscreen.titration.status import Status
-from solscreen_db import jobs
+from solscreen_db import campaigns, jobs
 from solscreen_db.store import Store
 from solscreen_db.tables import Run, Vial, next_sequence, now
 from solscreen_db.transcript import Transcript
@@ -63,6 +63,7 @@ def end(store: Store, run: Run, to: Status, message: str, warning: str | None = 
     with store.together():
         if move(store, run.id, to, message, warning=warning, finished_at=now()):
             current.keep(store, run.id, is_ending=True)
+            campaigns.adopt(store, run)
     store.home.simulated_vial(run.id).unlink(missing_ok=True)
 
 

@@ -21,6 +21,9 @@ from solscreen.server.health import Health
 from solscreen.server.state import AppState
 from solscreen.server.web import (
     amending,
+    campaign_form,
+    campaign_rack,
+    campaign_rows,
     devices,
     guide,
     live,
@@ -42,6 +45,9 @@ PAGES = [
         row,
         results,
         amending,
+        campaign_form,
+        campaign_rack,
+        campaign_rows,
         campaign_pages,
     )
 ]

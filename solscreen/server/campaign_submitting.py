@@ -3,6 +3,8 @@
 import re
 import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -21,7 +23,7 @@ from solscreen.server.errors import Refusal
 from solscreen.server.state import AppState
 from solscreen.server.submitting import check_has_queue, planning
 from solscreen_db import campaigns
-from solscreen_db.campaign_tables import Campaign
+from solscreen_db.campaign_tables import Campaign, CampaignRow
 
 MOST_UNFINISHED = 20
 
@@ -109,8 +111,7 @@ def campaign_of(hub: AppState, campaign_id: str) -> Campaign:
 
 def resume(hub: AppState, campaign_id: str) -> None:
     campaign = campaign_of(hub, campaign_id)
-    if campaign.cancelled:
-        raise Refusal(409, f"Campaign {campaign_id} was cancelled, and cannot be resumed.")
+    steering.check_can_resume(hub.store, campaign)
     _take_over(hub, campaign)
     steering.resume(hub.store, campaign_id)
 
@@ -122,11 +123,30 @@ def load_vial(
     return steering.load_vial(hub.store, campaign_id, label, mass_mg, vial_id)
 
 
+def row_of(hub: AppState, campaign_id: str, number: int) -> CampaignRow:
+    campaign = campaign_of(hub, campaign_id)
+    if 0 < number < 2**31 and (row := campaigns.row_of(hub.store, campaign.id, number)):
+        return row
+    raise Refusal(404, f"Campaign {campaign_id} has no row {number}.")
+
+
+@contextmanager
+def adding_after(hub: AppState, campaign_id: str, number: int) -> Iterator[CampaignRow]:
+    """The block adds a row like this one, and the server sees to it."""
+    row, campaign = row_of(hub, campaign_id, number), campaign_of(hub, campaign_id)
+    if has_ended := bool(campaign.finished_at):
+        for bench in row.benches:
+            check_has_queue(hub, bench)
+    with planning(hub):
+        yield row
+    if has_ended:
+        campaigns.change(hub.store, campaign_id, served=True)
+
+
 def _take_over(hub: AppState, campaign: Campaign) -> None:
     """If it began in a terminal, and that has gone."""
     if campaign.served or campaigns.is_conducted(hub.store, campaign.id):
         return
-    for row in campaigns.open_rows(hub.store, campaign.id):
-        for bench in [row.run.bench] if row.run else row.benches:
-            check_has_queue(hub, bench)
+    for bench in campaigns.benches_needed(hub.store, campaign.id):
+        check_has_queue(hub, bench)
     campaigns.change(hub.store, campaign.id, served=True)

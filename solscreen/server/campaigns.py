@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Header, Query, Response, UploadFile
 from pydantic import BaseModel, Field, PositiveInt
 
-from solscreen.campaigns import steering
+from solscreen.campaigns import rows, steering
 from solscreen.campaigns.dry_run import Estimate, estimates
 from solscreen.campaigns.export import MEDIA_TYPES, Format, TableName, exported
 from solscreen.campaigns.planning import Plan
@@ -20,6 +20,7 @@ from solscreen.campaigns.records import (
 from solscreen.campaigns.settings import Settings
 from solscreen.runs.request import Name
 from solscreen.server import campaign_submitting as submitting
+from solscreen.server.amendments import VoidBody
 from solscreen.server.campaign_submitting import CampaignSubmission, campaign_of
 from solscreen.server.errors import Refusal, documented
 from solscreen.server.state import AppState, TheApp
@@ -112,6 +113,37 @@ def load_vial(hub: TheApp, campaign_id: str, label: str, vial: Vial) -> RunRecor
 def skip_row(hub: TheApp, campaign_id: str, number: PositiveInt) -> CampaignRecord:
     """Leave out a row that has no run yet."""
     steering.skip(hub.store, campaign_of(hub, campaign_id).id, str(number))
+    return read_campaign(hub.store, campaign_id)
+
+
+@router.post("/{campaign_id}/rows/{number}/leave-out")
+def leave_row_out(hub: TheApp, campaign_id: str, number: int, why: VoidBody) -> CampaignRecord:
+    """Its run, if it has one, is void from then on."""
+    row = submitting.row_of(hub, campaign_id, number)
+    rows.leave_out(hub.store, row, why, why.who)
+    return read_campaign(hub.store, campaign_id)
+
+
+@router.post("/{campaign_id}/rows/{number}/redo", responses=documented(409))
+def redo_row(hub: TheApp, campaign_id: str, number: int, why: VoidBody) -> CampaignRecord:
+    """Leave it out, and add a row that `redoes` it. A repeat adds no other."""
+    with submitting.adding_after(hub, campaign_id, number) as row:
+        rows.redo(hub.store, row, why, why.who)
+    return read_campaign(hub.store, campaign_id)
+
+
+@router.post("/{campaign_id}/rows/{number}/refine", responses=documented(409))
+def refine_row(hub: TheApp, campaign_id: str, number: int) -> CampaignRecord:
+    """Add a row that `refines` it with a fresh vial. A repeat adds no other."""
+    with submitting.adding_after(hub, campaign_id, number) as row:
+        rows.refine(hub.store, row)
+    return read_campaign(hub.store, campaign_id)
+
+
+@router.post("/{campaign_id}/pause", responses=documented(409))
+def pause_campaign(hub: TheApp, campaign_id: str) -> CampaignRecord:
+    """Interrupt its runs, with their benches safe, and start no row until it is resumed."""
+    steering.pause(hub.store, campaign_of(hub, campaign_id).id)
     return read_campaign(hub.store, campaign_id)
 
 

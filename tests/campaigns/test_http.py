@@ -35,6 +35,12 @@ def left(benches):
     return benches.add("left")
 
 
+def client_of(hook):
+    lab = Solscreen(token="unused")
+    lab._http, hook.base_url = hook, "http://testserver/v1"
+    return lab
+
+
 def one_turn(store, campaign_id):
     turns = iter([False, True])
     Conductor(store, campaign_id, Onlooker(), titrate=None).go(stop=lambda: next(turns))
@@ -92,8 +98,7 @@ def test_the_list_is_paged_and_closed_to_strangers(hook, site, store):
 
 def test_the_client_sends_a_sheet_and_loads_its_vials(left, hook, store, tmp_path):
     (file := tmp_path / "week 12.csv").write_text(SHEET)
-    lab = Solscreen(token="unused")
-    lab._http, hook.base_url = hook, "http://testserver/v1"
+    lab = client_of(hook)
     campaign_id = lab.submit_campaign(file, backend="gauge", benches=["left"])["id"]
     one_turn(store, campaign_id)
     campaign = lab.wait_for_campaign(campaign_id)

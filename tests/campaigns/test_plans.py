@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from openpyxl import Workbook
 
 from solscreen.campaigns.dry_run import estimates, needs_of
 from solscreen.errors import BadInput
@@ -212,6 +213,17 @@ def test_choosing_the_simulator_keeps_every_row_off_real_benches(benches, home, 
     assert "none on the plan's own bench" in said
     assert "Temperature (°C), 24, is not used for 1 of the 2 rows" in said
     assert "line 2: left is a real bench" in command(*asked, "--bench=rehearsal", exit_code=2)[1]
+
+
+def test_a_workbook_with_two_plans_says_how_to_choose(command, tmp_path):
+    book = Workbook()
+    for sheet, solvent in [(book.active, "water"), (book.create_sheet("Week 2"), "ethanol")]:
+        sheet.append(["Solute", "Solvent"])
+        sheet.append(["caffeine", solvent])
+    book.save(file := tmp_path / "plans.xlsx")
+    assert "'Week 2'. Choose one with --sheet" in command("campaign", file, exit_code=2)[1]
+    assert "It has 'Sheet', 'Week 2'" in command("campaign", file, "--sheet=2", exit_code=2)[1]
+    assert "ethanol" in command("campaign", file, "--sheet=Week 2", "--dry-run")[0]
 
 
 def test_another_lot_is_another_plan_but_another_note_is_not(home):

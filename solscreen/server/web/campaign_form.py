@@ -24,7 +24,7 @@ from solscreen.tables import SeveralSheets
 from solscreen.titration.options import options_of
 from solscreen.validation import validated
 
-router = APIRouter(prefix="/new")
+router = APIRouter(prefix="/campaigns/new")
 
 _SECTION = "Campaigns"
 _OPTIONS = options_of(RowRequest, Settings)

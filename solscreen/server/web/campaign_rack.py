@@ -16,7 +16,7 @@ from solscreen.server.web.responses import page, see_other
 from solscreen.server.web.starting import typed_number
 from solscreen.titration.status import Source
 
-router = APIRouter(prefix="/{campaign_id}/racks/{bench}")
+router = APIRouter(prefix="/campaigns/{campaign_id}/racks/{bench}")
 
 
 @router.get("")

@@ -1,8 +1,9 @@
-"""Campaigns in the browser: the list, one campaign, a new one, and its vials."""
+"""Campaigns in the browser: the list, one campaign, and its vials."""
 
+from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Form, Request, Response
 
 from solscreen.bench.config import load_config
 from solscreen.campaigns import steering
@@ -14,14 +15,13 @@ from solscreen.server import campaign_submitting as submitting
 from solscreen.server.campaign_submitting import campaign_of
 from solscreen.server.errors import Refusal, refusal_of
 from solscreen.server.state import AppState, TheApp
-from solscreen.server.web import campaign_form, campaign_rack
+from solscreen.server.web import owners
 from solscreen.server.web.responses import download, page, see_other
 from solscreen.server.web.starting import typed_number
 from solscreen.titration.status import Source
+from solscreen_db.locks import Busy
 
 router = APIRouter(prefix="/campaigns")
-router.include_router(campaign_form.router)
-router.include_router(campaign_rack.router)
 
 _SECTION = "Campaigns"
 _PAGE = 30
@@ -45,9 +45,25 @@ def download_campaign(hub: TheApp, campaign_id: str) -> Response:
     return download(html, f"solscreen-{campaign_id}.html")
 
 
+@router.get("/{campaign_id}/next")
+def next_vial(hub: TheApp, campaign_id: str) -> Response:
+    """Straight to it, if one is wanted and there is no choice."""
+    wanted = read_campaign(hub.store, campaign_of(hub, campaign_id).id).vials_wanted
+    return see_other(
+        f"/campaigns/{campaign_id}" + (f"/vials/{wanted[0].label}" if len(wanted) == 1 else "")
+    )
+
+
+@router.post("/{campaign_id}/pause")
+def pause_from_page(hub: TheApp, campaign_id: str) -> Response:
+    steering.pause(hub.store, campaign_of(hub, campaign_id).id)
+    return see_other(f"/campaigns/{campaign_id}")
+
+
 @router.post("/{campaign_id}/resume")
 def resume_from_page(hub: TheApp, campaign_id: str) -> Response:
-    submitting.resume(hub, campaign_id)
+    with suppress(Busy):  # Its benches are stopped, which the page says.
+        submitting.resume(hub, campaign_id)
     return see_other(f"/campaigns/{campaign_id}")
 
 
@@ -64,7 +80,11 @@ def vial_page(hub: TheApp, campaign_id: str, label: str) -> Response:
 
 @router.post("/{campaign_id}/vials/{label}")
 def load_from_page(
-    hub: TheApp, campaign_id: str, label: str, mass_mg: Annotated[str, Form()] = ""
+    hub: TheApp,
+    request: Request,
+    campaign_id: str,
+    label: str,
+    mass_mg: Annotated[str, Form()] = "",
 ) -> Response:
     try:
         run_id = submitting.load_vial(hub, campaign_id, label, typed_number(mass_mg, "mg"))
@@ -72,6 +92,7 @@ def load_from_page(
         if form := _vial(hub, campaign_id, label, mass_mg, refusal_of(error, label_of)):
             return form
         raise
+    owners.claim(hub, request, run_id)
     by_hand = label.rpartition("-")[0] in hub.browser_benches
     return see_other(f"/runs/{run_id}/guide" if by_hand else f"/campaigns/{campaign_id}")
 
