@@ -70,8 +70,8 @@ def carry_on(run_id: str, answer: str | None) -> tuple[Store, str]:
 
 def _go(rig: Rig, run: Run, terminal: Terminal, *, new: bool) -> Store:
     if run.reported_by:
-        who = "a program, over HTTP" if run.reported_by == "program" else "the pages"
-        raise BadInput(f"Runs on {rig.name} are started from {who}. Run `solscreen serve` first.")
+        who = "by a program, through" if run.reported_by == "program" else "from the pages of"
+        raise BadInput(f"Runs on {rig.name} are started {who} `solscreen serve`, not from here.")
     store = Store(rig.home)
     store.check_ready()
     rig.refuse_if_stopped(store)

@@ -304,3 +304,33 @@ def test_the_temperature_that_was_reached_is_that_of_the_result(hook):
     run = robot.until("finish")["run"]
     assert ["35 °C" in text for text in robot.asked("ask", "text")] == [True]
     assert run["result"]["measured_c"] == 35 and robot.is_booked_truly(run)
+
+
+def test_a_vial_that_is_too_hot_for_its_solvent_gets_no_dose(hook):
+    robot = Robot(hook, temperature_c=40)
+    heat = robot.until("set_temperature")
+    for celsius in (70, 313.15):
+        assert refusal(robot.send(heat, {"celsius": celsius})) == (422, ["celsius"])
+    assert robot.next() == heat
+    robot.step(robot.until("dose"))
+    look = robot.until("photograph")
+    assert refusal(robot.send(look, (form := robot.do(look)) | {"celsius": 70}))[0] == 422
+    assert robot.send(look, form | {"celsius": 41}).status_code == 200
+
+
+@pytest.mark.parametrize(("celsius", "status"), [(298, 422), (31, 200)])
+def test_a_warm_room_is_no_overheating_but_kelvin_is_refused(hook, celsius, status):
+    robot = Robot(hook, solvent="dichloromethane")
+    robot.step(robot.until("dose"))
+    look = robot.until("photograph")
+    assert robot.send(look, robot.do(look) | {"celsius": celsius}).status_code == status
+
+
+def test_milliseconds_are_not_taken_for_hours_of_stirring(hook, store):
+    robot = Robot(hook)
+    stir = robot.until("stir")
+    long = {"seconds": 1000 * stir["seconds"]}
+    assert refusal(robot.send(stir, long)) == (422, ["seconds"])
+    with store.session() as session:  # It really was left to stir.
+        session.execute(update(Action).values(asked_at=now() - timedelta(**long)))
+    assert robot.send(stir, long).status_code == 200

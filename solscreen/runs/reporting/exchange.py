@@ -7,9 +7,10 @@ from contextlib import nullcontext
 
 from solscreen.errors import bad_field
 from solscreen.runs.execution.frame_judge import image_files
-from solscreen.runs.reporting.progress import Progress, is_outdated, is_overdue
-from solscreen.runs.reporting.report import Report
+from solscreen.runs.reporting.progress import OFF_TARGET_C, Progress, is_outdated, is_overdue
+from solscreen.runs.reporting.report import WRONG_UNIT, Report
 from solscreen.runs.rigs.emergency_stop import EmergencyStop
+from solscreen.titration.compound import BOILING_MARGIN_C
 from solscreen.titration.protocol import SOLID_MG_ML
 from solscreen.titration.status import FINAL, Status
 from solscreen.titration.vials import BRIM
@@ -17,7 +18,7 @@ from solscreen_db import actions, frames, guidance, runs
 from solscreen_db.locks import Busy
 from solscreen_db.runs import NotWaiting
 from solscreen_db.store import Store
-from solscreen_db.tables import Action, Run
+from solscreen_db.tables import Action, Run, now
 
 _WAIT_S = 120.0
 """For the same report, sent twice at once, to be judged."""
@@ -75,17 +76,44 @@ def _accept(progress: Progress, action: Action, done: Report, reported: dict[str
         if earlier not in (None, reported["answer"]):
             raise NotWaiting(f"Somebody has answered that with {earlier}. Ask for the next action.")
     if done.ml is not None:
-        total_ml = progress.journal.history.volume_ml + done.ml
-        if total_ml + run.mass_mg / SOLID_MG_ML > run.vial.capacity_ml * BRIM:
-            raise bad_field(
-                "ml",
-                f"that would make {total_ml:g} mL in a vial of {run.vial.capacity_ml:g} mL. Is it "
-                "in µL? If the vial did overflow, cancel the run.",
-            )
+        _check_fits(run, progress.journal.history.volume_ml + done.ml)
+    if done.seconds is not None and run.reported_by == "program":
+        _check_is_in_seconds(action, done.seconds)
+    if done.celsius is not None:
+        _check_is_not_too_hot(run, done.celsius)
     for image in image_files(done.image or ()):
         frames.add_image(store, image)
     actions.note_report(store, action, reported)
     progress.book(action)
+
+
+def _check_fits(run: Run, total_ml: float) -> None:
+    if total_ml + run.mass_mg / SOLID_MG_ML > run.vial.capacity_ml * BRIM:
+        raise bad_field(
+            "ml",
+            f"that would make {total_ml:g} mL in a vial of {run.vial.capacity_ml:g} mL. Is it "
+            "in µL? If the vial did overflow, cancel the run.",
+        )
+
+
+def _check_is_in_seconds(action: Action, seconds: float) -> None:
+    """Solid that seemed to outlast hours of stirring would give a high bound that is too low."""
+    asked_s, gone_s = action.asked["seconds"], (now() - action.asked_at).total_seconds()
+    if seconds >= WRONG_UNIT * asked_s and seconds > 2 * gone_s:
+        raise bad_field("seconds", f"{asked_s:g} s was asked for. Is {seconds:g} in milliseconds?")
+
+
+def _check_is_not_too_hot(run: Run, celsius: float) -> None:
+    """A refusal, since a program may answer any question with `continue`."""
+    if (boiling_c := run.solvent.boiling_c) is None:
+        return
+    most_c = boiling_c - BOILING_MARGIN_C * run.heated
+    if celsius > max(most_c, run.temperature_c + OFF_TARGET_C):
+        raise bad_field(
+            "celsius",
+            f"{celsius:g} °C is too hot for {run.solvent.name}, which boils at {boiling_c:.1f} °C. "
+            "Check the unit. If it is that hot, turn the heater off and let the vial cool.",
+        )
 
 
 def _due(progress: Progress) -> Action | Busy:

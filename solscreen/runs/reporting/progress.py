@@ -24,7 +24,7 @@ from solscreen_db.store import Store
 from solscreen_db.tables import Action, Run, now
 from solscreen_db.transcript import Transcript
 
-_OFF_TARGET_C = 2.0
+OFF_TARGET_C = 2.0
 _NEXT_TO_NOTHING = 0.01
 """Of what was asked for."""
 _MOST_ASKINGS = 3
@@ -228,7 +228,7 @@ def _fault_in(action: Action) -> str | None:
         return f"Nothing went in, or next to nothing. {sequel}"
     if "seconds" in done and done["seconds"] < _NEXT_TO_NOTHING * asked["seconds"]:
         return f"The vial was not stirred, or hardly. {sequel}"
-    if action.kind == "set_temperature" and abs(done["celsius"] - asked["celsius"]) > _OFF_TARGET_C:
+    if action.kind == "set_temperature" and abs(done["celsius"] - asked["celsius"]) > OFF_TARGET_C:
         return (
             f"The vial is at {done['celsius']:g} °C, and {asked['celsius']:g} °C was asked for. "
             "Continue to measure at that temperature, or stop."

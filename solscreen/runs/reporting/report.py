@@ -14,6 +14,8 @@ from solscreen_db.tables import Action
 
 BY_EYE = "judge"
 """A person's answer in place of a dose or a photograph, where the action allows it."""
+WRONG_UNIT = 500
+"""So many times what was asked for is taken to be in thousandths."""
 
 _NEEDED = {
     "dose": "ml",
@@ -55,7 +57,7 @@ class Report:
         for name, (least, most) in _RANGES.items():
             if name in given and not least <= given[name] <= most:
                 raise bad_field(name, f"{given[name]:g} is not between {least} and {most:g}.")
-        if self.ml is not None and self.ml >= 500 * (asked_ml := action.asked["ml"]):
+        if self.ml is not None and self.ml >= WRONG_UNIT * (asked_ml := action.asked["ml"]):
             raise bad_field("ml", f"{asked_ml:g} mL was asked for. Is {self.ml:g} in µL?")
         if self.region is not None:
             if not is_region(self.region):
