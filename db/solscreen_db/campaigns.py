@@ -12,7 +12,7 @@ from solscreen.titration.status import FINAL
 from solscreen_db.campaign_tables import Campaign, CampaignRow
 from solscreen_db.runs import NotWaiting
 from solscreen_db.store import Sessions, Store
-from solscreen_db.tables import Prompt, Run, next_sequence, now
+from solscreen_db.tables import Bracket, Prompt, Run, next_sequence, now
 
 _TO_DO = CampaignRow.run_id.is_(None) & CampaignRow.left_out.is_(None)
 _IS_OPEN = or_(_TO_DO, Run.status.not_in(FINAL), CampaignRow.may_need_refining)
@@ -103,12 +103,6 @@ def row_of(store: Store, campaign_id: str, number: int) -> CampaignRow | None:
         return session.get(CampaignRow, (campaign_id, number))
 
 
-def following(store: Store, row: CampaignRow) -> list[CampaignRow]:
-    """Those that refine or redo it."""
-    with store.session() as session:
-        return _following(session, row.campaign_id, row.number)
-
-
 def stopped_early(store: Store, campaign_id: str) -> set[str]:
     """Its runs that somebody ended by answering `stop`. They are stored as completed."""
     query = (
@@ -182,6 +176,21 @@ def adopt(store: Sessions, run: Run) -> None:
         request = first.request | {"refines": first_id, "mass_mg": run.mass_mg}
         own = {"request": request, "benches": [run.bench], "refines": first.number}
         _append(session, CampaignRow(**same, **own, run_id=run.id))
+
+
+def follow_correction(store: Store, run_id: str) -> None:
+    """Rows still to refine this run take its details, or are left out if it has no result."""
+    with store.session() as session:
+        if not (first := session.scalar(select(CampaignRow).filter_by(run_id=run_id))):
+            return
+        following = _following(session, first.campaign_id, first.number)
+        run, has_result = session.get_one(Run, run_id), bool(session.get(Bracket, run_id))
+    why = "now left out" if run.void else "which now has no result"
+    for row in (each for each in following if each.refines == first.number):
+        if has_result:
+            change_row_to_do(store, row, request=row.request | {"meta": run.meta or None})
+        elif leave_out(store, row, f"It was to refine row {first.number}, {why}."):
+            finish(store, row.campaign_id)
 
 
 def finish(store: Store, campaign_id: str) -> bool:

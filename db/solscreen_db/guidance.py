@@ -10,6 +10,8 @@ from solscreen_db.corrections import is_discarded
 from solscreen_db.store import Store, insert_if_new
 from solscreen_db.tables import Dose, Frame, Image, Prompt, Run, now
 
+_ITS_FRAME = (Frame.run_id == Upload.run_id) & (Frame.image_sha256 == Upload.image_sha256)
+
 
 def note_activity(store: Store, run_id: str, text: str, seconds: float | None) -> None:
     with store.session() as session:
@@ -84,15 +86,25 @@ def prompts_shown(store: Store, run_id: str, pixels_sha256: str) -> list[int]:
 
 
 def serves_another_vial(store: Store, pixels_sha256: str, own_run_ids: Collection[str]) -> bool:
-    """One that was discarded as the wrong picture may be the right one elsewhere."""
-    its_frame = (Frame.run_id == Upload.run_id) & (Frame.image_sha256 == Upload.image_sha256)
+    """One that was discarded, or whose run is void, may be the right one elsewhere."""
     query = select(Upload.run_id).where(
         Upload.pixels_sha256 == pixels_sha256,
         Upload.run_id.not_in(own_run_ids),
-        ~select(Frame.id).where(its_frame, is_discarded()).exists(),
+        Upload.run_id.not_in(select(Run.id).where(Run.void.is_not(None))),
+        ~select(Frame.id).where(_ITS_FRAME, is_discarded()).exists(),
     )
     with store.session() as session:
         return session.scalar(query.limit(1)) is not None
+
+
+def has_gone_to_another_vial(store: Store, frame_id: int) -> bool:
+    """The vials of a row share their photographs."""
+    query = select(Upload.pixels_sha256, Run).select_from(Upload).join(Run).join(Frame, _ITS_FRAME)
+    with store.session() as session:
+        sent = session.execute(query.where(Frame.id == frame_id)).all()
+    return any(
+        serves_another_vial(store, pixels, run.setup.get("row", [run.id])) for pixels, run in sent
+    )
 
 
 def add_upload(

@@ -10,7 +10,14 @@ from typing import Any
 from solscreen.answers.goal_wording import advice
 from solscreen.answers.pooling import OF_THE_SOLID
 from solscreen.answers.vial_wording import cautions
-from solscreen.bench.config import SIMULATOR, SIMULATOR_RACK, Config, load_config
+from solscreen.bench.config import (
+    EXTERNAL,
+    PHONE_ROW,
+    SIMULATOR,
+    SIMULATOR_RACK,
+    Config,
+    load_config,
+)
 from solscreen.campaigns.entries import ROOM, Entry, check_size
 from solscreen.campaigns.settings import RowRequest, Settings
 from solscreen.chemistry.compounds import check_premix
@@ -309,6 +316,8 @@ def _tiers(config: Config, named: Sequence[str], usable: Collection[str] | None)
     names = list(dict.fromkeys(named))
     if not names and (config.default_bench == SIMULATOR or not config.benches):
         names = [SIMULATOR]
+    if led := sorted({EXTERNAL, PHONE_ROW}.intersection(names) - config.benches.keys()):
+        raise BadInput(f"A campaign cannot use {led[0]}. Start its runs there yourself.")
     simulators = {SIMULATOR, SIMULATOR_RACK} - config.benches.keys()
     if len(names) == 1 and names[0] in simulators:
         return [names]

@@ -24,9 +24,6 @@ def leave_out(store: Store, row: CampaignRow, why: amending.Why, by: str) -> Non
         row = steering.row_named(store, row.campaign_id, row.number)  # It got a run just now.
     if row.run_id:
         amending.void(store, row.run_id, why.reason, by)
-    for later in campaigns.following(store, row):
-        if later.refines == row.number:
-            campaigns.leave_out(store, later, f"It was to refine row {row.number}, now left out.")
     campaigns.finish(store, row.campaign_id)
 
 

@@ -21,7 +21,7 @@ from solscreen.titration.protocol import SOLID_MG_ML
 from solscreen.titration.status import FINAL, Source
 from solscreen.titration.vials import BRIM
 from solscreen.validation import validated
-from solscreen_db import runs
+from solscreen_db import campaigns, guidance, runs
 from solscreen_db.amendments import Kind
 from solscreen_db.corrections import DISCARDED, NO_LABEL, StoredFrame
 from solscreen_db.records import result_in
@@ -88,6 +88,8 @@ def discard(store: Store, frames: Sequence[StoredFrame], reason: str, by: str) -
 def restore(store: Store, frames: Sequence[StoredFrame], reason: str, by: str) -> bool:
     """Takes a discard back."""
     chosen = [frame for frame in frames if frame.discarded]
+    if any(guidance.has_gone_to_another_vial(store, frame.id) for frame in chosen):
+        raise BadInput("That photograph now counts for another vial. Discard it there first.")
     return _mark(store, chosen, Kind.RESTORE, NO_LABEL, _checked(reason), by)
 
 
@@ -140,6 +142,7 @@ def _amending(
                 if (after := _stored_result(session, run_id)) != before:
                     last = session.get_one(Amendment, telling[-1].id)
                     last.result_before, last.result_after = before, after
+        campaigns.follow_correction(store, run_id)
 
 
 def _stored_result(session: Session, run_id: str) -> dict[str, Any] | None:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from itertools import groupby
 
 import pytest
 
@@ -13,6 +14,7 @@ from solscreen.runs.execution.execute import RunContext, execute
 from solscreen.runs.planning.plan import plan_run
 from solscreen.runs.planning.refinement import plan_refinement
 from solscreen_db import campaigns
+from solscreen_db.corrections import stored_frames
 from solscreen_db.records import read_run
 from solscreen_db.tables import Bracket, Prompt
 from tests.campaigns.lab import conduct, create, statuses
@@ -151,3 +153,29 @@ def test_why_a_refinement_is_left_out_is_in_plain_words(store):
     row = campaigns.row_of(store, campaign.id, 1)
     request = plan_refinement(read_run(store, row.run_id)).model_copy(update={"closed_vials": True})
     assert rows.refinement(store, row, request).left_out.startswith("“Closed vials” is only for")
+
+
+@pytest.mark.parametrize("change", ["void", "discard", "lot"])
+def test_a_refinement_that_is_still_to_do_follows_its_runs_corrections(store, change):
+    campaign = conduct(store, create(store, {"meta": {"lot": "A"}}, **COARSE))
+    first = campaigns.row_of(store, campaign.id, 1)
+    rows.refine(store, first)
+    if change == "void":
+        amending.void(store, first.run_id, "spilt", "Ann")
+    elif change == "lot":
+        amending.amend(store, first.run_id, amending.Changes(reason="x", meta={"lot": "B"}), "Ann")
+    else:
+        for _, frames in groupby(stored_frames(store, first.run_id), lambda frame: frame.step):
+            amending.discard(store, list(frames), "another vial", "Ann")
+    campaign = conduct(store, campaign.id)
+    assert (campaign.status, campaign.hindrances) == ("completed", {})
+    if change == "lot":
+        assert [(each.lot, len(each.run_ids)) for each in campaign.answers] == [("B", 2)]
+    else:
+        assert campaign.rows[1].message.startswith("It was to refine row 1")
+
+
+@pytest.mark.parametrize("bench", ["external", "phone-row"])
+def test_a_bench_that_its_caller_leads_takes_no_row(store, bench):
+    with pytest.raises(BadInput, match=f"cannot use {bench}"):
+        create(store, {"bench": bench})

@@ -175,3 +175,32 @@ def test_no_value_in_the_form_brings_out_an_inner_name(browser):
         for value in ("-1", "0.0001", "25", "900", "90000", "1e9"):
             page = browser.post("/new", data=SAMPLE | {name: value, "vial": "4ml"})
             assert not INNER_NAME.search(text_of(page)), (name, value, text_of(page)[:300])
+
+
+@pytest.mark.parametrize("freed_by", ["discard", "void"])
+def test_a_photograph_that_went_to_another_vial_cannot_be_brought_back(start, store, freed_by):
+    one, two, photograph = start().begins(), start().begins(), gauge_photo(30)
+    for chemist in (one, two):
+        chemist.answers("dose", "1")
+        chemist.answers("stir", "stirring")
+    one.sends(photograph)
+    one.sees("dose")
+    [frame] = stored_frames(store, one.id)
+    address, why = f"/frames/{frame.id}/discard", {"reason": "Not mine", "sure": "true"}
+    one.browser.post(address if freed_by == "discard" else f"/runs/{one.id}/void", data=why)
+    assert two.sends(photograph).status_code == 200
+    if freed_by == "discard":
+        assert "another vial" in text_of(one.browser.post(address, data=why | {"undo": "true"}))
+        assert stored_frames(store, one.id)[0].discarded
+
+
+def test_another_device_cannot_label_a_run_that_is_under_way(start, site, store):
+    chemist = start().begins().steps("1", 30)
+    chemist.sees("dose")
+    address, clear = (
+        f"/frames/{stored_frames(store, chemist.id)[0].id}/label",
+        {"label": "dissolved"},
+    )
+    assert site.paired().post(address, data=clear).status_code == 409
+    assert not chemist.run.amendments
+    assert chemist.browser.post(address, data=clear).is_success and chemist.run.amendments

@@ -92,8 +92,15 @@ def label_frame(
     back: Annotated[str, Form()] = "",
 ) -> Response:
     frame = frame_numbered(hub, frame_id)
+    _check_may_correct(hub, request, frame.run_id)
     amending.label(hub.store, [frame], label, who(hub, request))
     return see_other(back or f"/runs/{frame.run_id}")
+
+
+def _check_may_correct(hub: AppState, request: Request, run_id: str) -> None:
+    run = hub.run(run_id)
+    if run.status not in FINAL and (owner := other_owner(hub, request, row_id(run.id, run.setup))):
+        raise Refusal(409, f"This run is led from {owner.name}. Take it over to correct it.")
 
 
 def _attempt(
@@ -104,10 +111,8 @@ def _attempt(
     change: Callable[[str], None],
     **values: object,
 ) -> Response:
-    run = hub.run(run_id)
-    is_live = run.status not in FINAL
-    if is_live and (owner := other_owner(hub, request, row_id(run.id, run.setup))):
-        raise Refusal(409, f"This run is led from {owner.name}. Take it over to correct it.")
+    _check_may_correct(hub, request, run_id)
+    is_live = hub.run(run_id).status not in FINAL
     try:
         change(who(hub, request, typed.get("by", "")))
     except BadInput as error:
