@@ -10,7 +10,7 @@ import pytest
 from solscreen.bench.devices import DeviceError
 from solscreen.bench.simulator.rack import SimulatedRack
 from solscreen.errors import BadInput
-from solscreen.runs import dispatch, service
+from solscreen.runs import amending, dispatch, service
 from solscreen.runs.execution.execute import RunContext, execute
 from solscreen.runs.execution.loop import Loop
 from solscreen.runs.halt import Cancelled
@@ -254,3 +254,25 @@ def test_the_work_of_finding_what_is_due_grows_no_faster_than_the_queue(store, g
             submit(store, station=1)
         counts.append(looks_at_jobs())
     assert counts[1] <= 2 * counts[0]
+
+
+def test_corrections_on_a_heated_rack_touch_only_their_own_vials(store, watched, monkeypatch):
+    calls, hooks = watched
+    ids = [submit(store, 6, temperature_c=40, step_percent=100) for _ in range(3)]
+    monkeypatch.setattr(service, "cancel", lambda *_: None)  # It would wait for this thread.
+
+    def correct():
+        if all(runs.find(store, run_id).status == "running" for run_id in ids) and all(
+            read_run(store, run_id).steps for run_id in ids
+        ):
+            del hooks["capture"]
+            amending.void(store, ids[0], "Cracked", "Jo")
+            amending.amend(store, ids[1], amending.Changes(reason="Prefilled", step=1, ml=19), "Jo")
+
+    hooks["capture"] = correct
+    void, full, untouched = together(store, ids)
+    assert (void.status, void.result, len(void.steps)) == ("cancelled", None, 1)
+    assert full.corrected and 19 < full.steps[-1].volume_ml <= 20
+    assert not untouched.corrected and untouched.result.kind == "between"
+    names = [call[0] for call in calls]
+    assert "deliver" not in names[names.index("heater_off") :]
