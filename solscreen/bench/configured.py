@@ -26,12 +26,13 @@ def configured_bench(
         )
         for role, device in config.devices.items()
     }
+    heats = isinstance(devices["hotplate"], Heats)
     return Bench(
         clock,
         pump=devices["pump"],
         stirrer=devices["hotplate"],
         camera=devices["camera"],
-        heater=devices["hotplate"] if isinstance(devices["hotplate"], Heats) else None,
+        heater=devices["hotplate"] if heats else None,
         arm=devices.get("arm"),
         balance=devices.get("balance"),
         display=devices.get("display"),

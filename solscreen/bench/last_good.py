@@ -68,7 +68,8 @@ def bench_to_stop(home: Home, name: str) -> ToStop:
     before = as_table(_table("benches", _copy(home)).get(name))
     is_whole = now and now.keys() <= BenchSettings.model_fields.keys()
     moving = [role for role in ("arm", "needle") if role in (now if is_whole else before | now)]
-    known, lost = entry_points(group=DRIVERS), {}
+    known = entry_points(group=DRIVERS)
+    lost: dict[str, str] = {}
     devices = {role: read_device(role, role, {"driver": PERSON}, known) for role in _ALWAYS}
     for role in ("pump", "hotplate", *moving):
         for table in (now, before):

@@ -100,6 +100,7 @@ def test_a_configuration(command, home, text, cause):
 
 def test_the_emergency_stop_works_beside_a_line_that_is_nested_too_deep(make_lab, command, home):  # noqa: F811
     lab = make_lab()
+    command("bench", "refill")  # Any use of the bench keeps a copy of its settings.
     for order in ("OUT_SP_4 400", "START_4"):
         lab.bench.hotplate.handle(order)
     assert not lab.safe
