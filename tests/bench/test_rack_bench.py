@@ -169,10 +169,11 @@ def test_stations_are_found_in_reading_order_and_saved(make_rack, bench, monkeyp
         lab.plan(station=1)
     assert "find-stations" in lab.go(lab.create()).message
 
-    def each(*_):
-        return [Verdict(State.UNSURE, box=box) for box in boxes]
+    class FindsVials(Gauge):
+        def judge_each(self, *_):
+            return [Verdict(State.UNSURE, box=box) for box in boxes]
 
-    monkeypatch.setattr(Gauge, "judge_each", each, raising=False)
+    monkeypatch.setattr("tests.support.gauge.Gauge", FindsVials)
     found = bench("find-stations", "--backend", "gauge", "--json")
     saved = load_config(lab.home.config_file).bench("lab").settings.stations
     assert found["stations"] == [*map(list, saved)] == regions

@@ -54,13 +54,20 @@ VOLUME = Question(Topic.DOSE, "How much?", (UNKNOWN,), "mL", most=2)
 
 
 @pytest.mark.parametrize(
-    ("typed", "read"), [("0,5", "0.5"), (" 0.5 ML", "0.5"), ("0,125", "0.125"), ("U", UNKNOWN)]
+    ("typed", "read"),
+    [
+        ("0,5", "0.5"),
+        (" 0.5 ML", "0.5"),
+        ("0,125", "0.125"),
+        ("Unknown", UNKNOWN),
+        ("50 µL", "0.05"),
+    ],
 )
 def test_answers_as_people_type_them(typed, read):
     assert VOLUME.read(typed) == read
 
 
-@pytest.mark.parametrize("typed", ["", "nan", "-1", "500", "1,250", "half", "0.5 µL"])
+@pytest.mark.parametrize("typed", ["", "nan", "-1", "500", "1,250", "half", "0.5 mg", "U"])
 def test_an_answer_is_never_guessed(typed):
     with pytest.raises(BadInput):
         VOLUME.read(typed)
