@@ -52,12 +52,27 @@ CASES = {
 
 
 @cache
-def camera() -> Eye:
-    from solscreen.vision.judging import judge_image
+def default_backend():
     from solscreen.vision.registry import load_backend
 
-    backend = load_backend("default")
-    return lambda vial: judge_image(backend, vial.photograph())
+    return load_backend("default")
+
+
+def camera() -> Eye:
+    """As in a run, it is given its first and its latest look, and so keeps the vial's box."""
+    from solscreen.vision.backend import Picture, References
+    from solscreen.vision.images import decode
+
+    earlier = []
+
+    def eye(vial):
+        pixels = decode(vial.photograph())
+        verdict = default_backend().judge_against(pixels, References(earlier=earlier))
+        if verdict.box:
+            earlier[1:] = [Picture(pixels, verdict.box)]
+        return verdict
+
+    return eye
 
 
 def trial(name: str, seed: int) -> tuple[int, Trial]:

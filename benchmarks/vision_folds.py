@@ -27,10 +27,10 @@ class Remembering:
     def __init__(self, backbone):
         self._backbone, self._seen = backbone, {}
 
-    def patches(self, images, blocks):
+    def tokens(self, images, blocks):
         key = hashlib.sha256(b"".join(image.tobytes() for image in images)).digest(), blocks
         if key not in self._seen:
-            self._seen[key] = self._backbone.patches(images, blocks)
+            self._seen[key] = self._backbone.tokens(images, blocks)
         return self._seen[key]
 
 

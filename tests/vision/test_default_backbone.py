@@ -13,7 +13,7 @@ from solscreen.rendering.render import render
 from solscreen.rendering.scene import bench_scene
 from solscreen.vision.default import backbone, views
 from solscreen.vision.default.float_backbone import FloatBackbone
-from solscreen.vision.default.heads import CONTENTS_BLOCKS, contents_patches, solid_in_sight
+from solscreen.vision.default.heads import CONTENTS_BLOCKS, contents_features, solid_in_sight
 from solscreen.vision.default.int8_backbone import Int8Backbone
 from solscreen.vision.default.int8_graph import round_weights
 from solscreen.vision.default.model import SHIPPED, read_heads
@@ -32,8 +32,9 @@ def seen():
 
 def test_rounding_leaves_the_published_networks_features_and_readings(rounded, seen):
     heads, _ = read_heads(SHIPPED)
-    ours, published = contents_patches(rounded, seen), contents_patches(FloatBackbone(), seen)
-    assert (ours - published).norm() < 0.08 * published.norm()
+    ours, published = contents_features(rounded, seen), contents_features(FloatBackbone(), seen)
+    for our, their in zip(ours, published, strict=True):
+        assert (our - their).norm() < 0.08 * their.norm()
     ours, published = (heads.see(heads.projection(each)).reading for each in (ours, published))
     assert ours.clear.tolist() == pytest.approx(published.clear.tolist(), abs=0.6)
     solid, wanted = (list(map(solid_in_sight, r.amount.tolist())) for r in (ours, published))
@@ -41,7 +42,8 @@ def test_rounding_leaves_the_published_networks_features_and_readings(rounded, s
 
 
 def test_an_image_is_not_swayed_by_others_in_its_batch(rounded, seen):
-    assert torch.equal(contents_patches(rounded, seen)[:1], contents_patches(rounded, seen[:1]))
+    together, alone = contents_features(rounded, seen), contents_features(rounded, seen[:1])
+    assert all(torch.equal(some[:1], one) for some, one in zip(together, alone, strict=True))
 
 
 def test_no_pair_of_products_can_overflow_16_bits():

@@ -113,6 +113,22 @@ def test_solid_rises_with_mass(backend):
     assert 0.6 < solid[3] < 1.5
 
 
+@pytest.mark.parametrize(
+    "slurry",
+    [
+        Contents(1.5, 45, 60, 0.7, solid_colour=(0.1, 0.3, 0.7), liquid_colour=(0.3, 0.45, 0.75)),
+        Contents(2, 45, 20, 0.85, translucency=0.6),
+        Contents(8, 400, 300, 0.001, translucency=0.8),
+    ],
+    ids=["blue slurry", "fine haze", "even glassy bed"],
+)
+def test_the_measure_falls_with_a_solid_that_is_no_white_powder(backend, slurry):
+    masses = [slurry.solid_mg * share for share in (1, 0.15, 0.03)]
+    verdicts = [backend.judge(photo(replace(slurry, solid_mg=mg))) for mg in masses]
+    assert [verdict.state for verdict in verdicts] == [State.UNDISSOLVED] * 3
+    assert verdicts[0].solid > 1.3 * verdicts[1].solid > 1.3**2 * verdicts[2].solid
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "change",

@@ -83,7 +83,8 @@ class CameraCheck:
             part = read_part(first.photographs[0], self.bench.region)
             view = view_of(part.photo, first.verdict.box)
             others = [each for each in self._references(view) if each.role != kind]
-            used = [Reference(kind, first.frame_id, part.picture(first.verdict.box)), *others]
+            shown = Reference(kind, first.frame_id, part.picture(first.verdict.box))
+            used = [shown, *others, Reference("earlier", shown.frame_id, shown.picture)]
             looks = [self._stir_and_photograph(kind, used) for _ in range(LOOKS)]
         except DeviceError as error:
             return Finding(kind, False, str(error))

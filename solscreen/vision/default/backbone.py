@@ -25,11 +25,17 @@ _SHA256 = "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081"
 
 
 class Backbone(Protocol):
-    def patches(self, images: Sequence[Pixels], blocks: Sequence[int]) -> Tensor:
-        """The outputs of `blocks` (from 1) side by side: image × row × column × feature.
+    def tokens(self, images: Sequence[Pixels], blocks: Sequence[int]) -> Tensor:
+        """The outputs of `blocks` (from 1) side by side: image × token × feature.
 
+        The class token, which sums up the image, comes first, and then the patches row by row.
         The images share one size, a multiple of PATCH each way.
         """
+
+
+def patch_grid(backbone: Backbone, image: Pixels, blocks: Sequence[int]) -> Tensor:
+    """Row × column × feature."""
+    return backbone.tokens([image], blocks)[0, 1:].unflatten(0, (image.shape[0] // PATCH, -1))
 
 
 def weights_file() -> Path:

@@ -6,14 +6,13 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import torch
-from torch import Tensor
 
 from solscreen.titration.verdict import Box, Verdict, unusable
 from solscreen.vision.backend import ModelInfo, Picture, Pixels, References
 from solscreen.vision.default import decision, drawing, quality, views
 from solscreen.vision.default.backbone import Backbone
 from solscreen.vision.default.evidence import weigh
-from solscreen.vision.default.heads import CONTENTS_BLOCKS, Heads, Seen, contents_patches
+from solscreen.vision.default.heads import CONTENTS_BLOCKS, Features, Heads, Seen, contents_features
 from solscreen.vision.default.int8_backbone import Int8Backbone
 from solscreen.vision.default.locator import Locator
 from solscreen.vision.default.locator_head import LOCATOR_BLOCKS, LocatorHead, shipped_head
@@ -83,9 +82,11 @@ class DefaultBackend:
             return SEVERAL_VIALS
         return quality.vial_fault(pixels, boxes[0]) or boxes[0]
 
-    def describe(self, seen: Sequence[Sequence[Pixels]]) -> Tensor:
+    def describe(self, seen: Sequence[Sequence[Pixels]]) -> Features:
         """From foot and body views to what the heads read."""
-        return self.heads.projection(contents_patches(self._backbone, seen))
+        if self.heads.levelled:
+            seen = [[views.levelled(view) for view in framing] for framing in seen]
+        return self.heads.projection.forward(contents_features(self._backbone, seen))
 
     def _judge(self, pixels: Pixels, box: Box, references: References) -> Verdict:
         blanks, solids = self._usable(references.blanks), self._usable(references.solids)
@@ -93,7 +94,7 @@ class DefaultBackend:
         evidence = weigh(self.heads, seen, blanks, solids)
         if decision.is_close(evidence):
             more = self.describe(views.second_views(pixels, box))
-            seen = self.heads.see(torch.cat([seen.patches, more]))
+            seen = self.heads.see(Features.joined([seen.features, more]))
             evidence = weigh(self.heads, seen, blanks, solids)
         return decision.verdict(seen, evidence, box)
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from solscreen.errors import BadInput, SolscreenError
 from solscreen.titration.verdict import Box, State
@@ -17,7 +16,7 @@ from solscreen.vision.default.backend import DefaultBackend, load
 from solscreen.vision.default.evidence import weigh
 from solscreen.vision.default.fitting import variations
 from solscreen.vision.default.fitting.logistic import fit_logistic
-from solscreen.vision.default.heads import Heads, rig_signature
+from solscreen.vision.default.heads import Features, Heads, rig_signature
 from solscreen.vision.default.model import write_heads
 from solscreen.vision.tally import Tally, tally
 
@@ -43,7 +42,7 @@ class Calibration:
 class Sample:
     clear: bool
     box: Box
-    patches: Tensor
+    features: Features
 
 
 def calibrate(
@@ -90,8 +89,8 @@ def adapt(base: Heads, samples: Sequence[Sample]) -> Heads:
     for member in heads.members:
         for parameter in member.get_submodule("clear").parameters():
             parameter.mul_(_BOLDER)
-    reading = heads.see(torch.cat([sample.patches for sample in samples])).reading
-    clear = torch.tensor([float(s.clear) for s in samples for _ in s.patches])
+    reading = heads.see(Features.joined(sample.features for sample in samples)).reading
+    clear = torch.tensor([float(s.clear) for s in samples for _ in s.features.patches])
     weights = torch.where(clear == 1, 1 / clear.sum(), 1 / (1 - clear).sum())
     slope, offset = fit_logistic(
         reading.pooled, clear, weights, penalty=_PENALTY, logits=reading.clear
@@ -99,7 +98,7 @@ def adapt(base: Heads, samples: Sequence[Sample]) -> Heads:
     heads.bench.weight.add_(slope)
     heads.bench.bias.add_(offset)
     # From now on this bench is a familiar one.
-    signatures = torch.cat([rig_signature(sample.patches[:1]) for sample in samples])
+    signatures = torch.cat([rig_signature(sample.features.patches[:1]) for sample in samples])
     kept = signatures[:: len(samples) // 8 + 1]
     heads.known_rigs[-len(kept) :] = kept
     return heads
@@ -119,7 +118,7 @@ def _samples(
 
 
 def state_of(heads: Heads, sample: Sample) -> State:
-    seen = heads.see(sample.patches[:_LOOKS])
+    seen = heads.see(Features(*(field[:_LOOKS] for field in sample.features)))
     return decision.verdict(seen, weigh(heads, seen, [], []), sample.box).state
 
 

@@ -41,7 +41,7 @@ def state_for(p_dissolved: float) -> State:
 
 
 def verdict(seen: Seen, evidence: Evidence, box: Box) -> Verdict:
-    reading, patches = seen.reading, seen.patches[0]
+    reading, patches = seen.reading, seen.features.patches[0]
     p_clear, p_cloudy = _probability(torch.tensor(evidence.clear)), _probability(reading.cloudy)
     solid = solid_in_sight(float(reading.amount.mean()))
     doubts = {

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solscreen.vision.default.heads import Heads, Seen, foot_rows
+from solscreen.vision.default.heads import Heads, Seen
 
-_FAMILIAR = 0.65
-_SUSPECT_BLANK = -4.0
+_FAMILIAR = (0.65, 0.73)
+"""From a rig that is like none that was fitted on, to one that was."""
+_SUSPECT_BLANK = -3.0
 """A blank that reads as more solid than this may be wrongly labelled."""
 
 
@@ -27,36 +28,53 @@ class Evidence(NamedTuple):
 
 def weigh(heads: Heads, look: Seen, blanks: Sequence[Seen], solids: Sequence[Seen]) -> Evidence:
     if not heads.compares:
-        return Evidence(_alone(look), 0.0, wants_blank=False)
+        return Evidence(_closely(look), 0.0, wants_blank=False)
     familiarity = heads.familiarity(look)
-    familiar = familiarity >= _FAMILIAR
-    # On an unfamiliar rig, whatever is strange in the picture reads as a little solid.
-    alone = 1.45 * _alone(look) - 0.75 if familiar else 1.1 * _alone(look) + 0.9
+    known = float(np.interp(familiarity, _FAMILIAR, (0, 1)))
+    alone = known * _on_a_known_rig(look) + (1 - known) * _on_a_new_rig(look)
     if not blanks:
-        return Evidence(alone, familiarity, wants_blank=not familiar)
+        return Evidence(alone, familiarity, wants_blank=known < 0.5)
     pairs = islice(zip(cycle(blanks), cycle(solids or [None])), max(len(blanks), len(solids)))
     clear = median_low(_against(heads, look, blank, solid) for blank, solid in pairs)
-    if familiar:  # Here a blank that reads poorly is more likely to hold a trace than to be odd.
-        clear = min(clear, max(alone, 0.0))
+    # On a known rig, a blank that reads poorly is more likely to hold a trace than to be odd.
+    clear += known * (min(max(alone, 0.0), (alone + clear) / 2) - clear)
     return Evidence(clear, familiarity, wants_blank=False)
 
 
+def _on_a_known_rig(look: Seen) -> float:
+    return 2.4 * _closely(look) + 1.2 * _overall(look) - 1.15
+
+
+def _on_a_new_rig(look: Seen) -> float:
+    """The close look takes whatever is strange for solid, and the overall one misses traces.
+
+    So it takes both to call a vial undissolved, and both to call it clear.
+    """
+    closely = _closely(look)
+    by_itself = max(1.5 * closely + 0.9, 0.25 * closely)
+    return min(1.05 * closely + 1.35 * _overall(look) + 2.7, by_itself)
+
+
 def _against(heads: Heads, look: Seen, blank: Seen, solid: Seen | None) -> float:
-    if solid and _alone(solid) > _alone(blank):  # One of the two is wrongly labelled.
-        return min(_alone(look), _against(heads, look, blank, None))
-    compared = heads.compare(look, blank, solid)
-    clear = 0.9 * _alone(look) - 0.6 * max(_alone(blank), -3) + 0.35 * compared + 1.25
+    if solid and _closely(solid) > _closely(blank):  # One of the two may be wrongly labelled.
+        return min(max(_closely(look), 0.0), _against(heads, look, blank, None))
+    clear = 0.9 * heads.compare(look, blank, solid) + 0.45 * _overall(look) + 1.2
+    clear -= max(_overall(blank), -1)  # The odder the rig, the less clear its blank looks.
     if solid:
         # A last trace is nearer to a blank than to a bed, so nearness counts little for clear.
         nearer = math.log(_distance(look, solid) / _distance(look, blank))
-        clear += float(np.clip(3.5 * nearer, -1.5, 0.7)) - 0.1
-    return min(clear, max(_alone(look), 0.0)) if _alone(blank) < _SUSPECT_BLANK else clear
+        clear += float(np.clip(2.3 * nearer, -1.2, 0.45))
+    return min(clear, max(_closely(look), 0.0)) if _closely(blank) < _SUSPECT_BLANK else clear
 
 
-def _alone(seen: Seen) -> float:
+def _closely(seen: Seen) -> float:
     return float(seen.reading.clear.mean())
 
 
+def _overall(seen: Seen) -> float:
+    return float(seen.overall.mean())
+
+
 def _distance(look: Seen, other: Seen) -> float:
-    apart = foot_rows(look.patches) - foot_rows(other.patches[: len(look.patches)])
-    return float(apart.norm()) + 1e-3
+    apart = look.features.summaries - other.features.summaries[: len(look.overall)]
+    return float(apart.mean(0).norm()) + 1e-3

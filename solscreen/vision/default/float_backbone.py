@@ -26,7 +26,7 @@ class FloatBackbone:
         self._mean, self._spread = torch.tensor([MEAN, SPREAD], device=self._device)
         self._positions = cache(self._resample_positions)
 
-    def patches(self, images: Sequence[Pixels], blocks: Sequence[int]) -> Tensor:
+    def tokens(self, images: Sequence[Pixels], blocks: Sequence[int]) -> Tensor:
         network = self._network
         pixels = torch.from_numpy(np.stack(images)).to(self._device)
         batch = ((pixels / 255 - self._mean) / self._spread).permute(0, 3, 1, 2)
@@ -39,8 +39,8 @@ class FloatBackbone:
             for number, block in enumerate(network.blocks[: max(blocks)], start=1):
                 tokens = block(tokens)
                 if number in blocks:
-                    taps.append(network.norm(tokens[:, 1:]))
-        return torch.cat(taps, -1).unflatten(1, (rows, columns)).float().cpu()
+                    taps.append(network.norm(tokens))
+        return torch.cat(taps, -1).float().cpu()
 
     def _resample_positions(self, rows: int, columns: int) -> Tensor:
         return resample_abs_pos_embed(self._network.pos_embed, [rows, columns])

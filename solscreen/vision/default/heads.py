@@ -1,7 +1,7 @@
 """The small fitted networks that read the backbone's patches."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -22,6 +22,7 @@ KEPT_PER_BLOCK = 96
 MEMBERS = 3
 KNOWN_RIGS = 96
 _PROJECTED = KEPT_PER_BLOCK * len(CONTENTS_BLOCKS)
+_SUMMARIES = 2 * WIDTH * (len(CONTENTS_BLOCKS) - 1)
 _HIDDEN = 48
 _POOLS = 6
 _POOLED = _POOLS * _HIDDEN
@@ -30,14 +31,27 @@ _RARE = 4.0
 """Taken from the logits of a crust and of layers, so that weights of zero see neither."""
 
 
-def contents_patches(backbone: Backbone, views: Sequence[Sequence[Pixels]]) -> Tensor:
-    """From each vial's foot and body views to vial × patch × feature."""
-    grids = [backbone.patches(kind, CONTENTS_BLOCKS) for kind in zip(*views, strict=True)]
-    return torch.cat([grid.flatten(1, 2) for grid in grids], 1)
+class Features(NamedTuple):
+    """One row for each framing of a vial."""
+
+    patches: Tensor
+    summaries: Tensor
+    """The class tokens of the foot and of the body."""
+
+    @classmethod
+    def joined(cls, parts: Iterable["Features"]) -> "Features":
+        return cls(*map(torch.cat, zip(*parts, strict=True)))
+
+
+def contents_features(backbone: Backbone, views: Sequence[Sequence[Pixels]]) -> Features:
+    """From each vial's foot and body views."""
+    tokens = [backbone.tokens(kind, CONTENTS_BLOCKS) for kind in zip(*views, strict=True)]
+    patches = torch.cat([each[:, 1:] for each in tokens], 1)
+    return Features(patches, torch.cat([each[:, 0, WIDTH:] for each in tokens], 1))
 
 
 class Projection(nn.Module):
-    """Keeps the principal components of each block."""
+    """Keeps the principal components of each block's patches."""
 
     mean: Tensor
     axes: Tensor
@@ -47,9 +61,10 @@ class Projection(nn.Module):
         self.register_buffer("mean", torch.zeros(len(CONTENTS_BLOCKS), WIDTH))
         self.register_buffer("axes", torch.zeros(len(CONTENTS_BLOCKS), WIDTH, KEPT_PER_BLOCK))
 
-    def forward(self, patches: Tensor) -> Tensor:
-        centred = patches.unflatten(-1, self.mean.shape) - self.mean
-        return torch.einsum("...bw,bwk->...bk", centred, self.axes).flatten(-2)
+    def forward(self, features: Features) -> Features:
+        centred = features.patches.unflatten(-1, self.mean.shape) - self.mean
+        kept = torch.einsum("...bw,bwk->...bk", centred, self.axes)
+        return features._replace(patches=kept.flatten(-2))
 
 
 class Reading(NamedTuple):
@@ -166,12 +181,6 @@ def floor_of(patches: Tensor) -> Tensor:
     return patches[:, 4 * FOOT_GRID[0] : 6 * FOOT_GRID[0]].float().mean(1)
 
 
-def foot_rows(patches: Tensor) -> Tensor:
-    """The mean of each row of the foot's patches, without the walls and the ground."""
-    columns, rows = FOOT_GRID
-    return patches[:, :FOOT_PATCHES].unflatten(1, (rows, columns))[:, :-1, 2:-2].mean(2)
-
-
 def rig_signature(patches: Tensor) -> Tensor:
     """The vessel's upper half and what shows through it, as a vector of length 1."""
     return normalize(patches[:, FOOT_PATCHES : (FOOT_PATCHES + PATCHES) // 2].float().mean(1))
@@ -180,10 +189,12 @@ def rig_signature(patches: Tensor) -> Tensor:
 class Seen(NamedTuple):
     """All that the heads make of one vial."""
 
-    patches: Tensor
+    features: Features
     members: Sequence[Reading]
     reading: Reading
     """The members' joint one."""
+    overall: Tensor
+    """Logit: the vial as a whole looks clear."""
 
 
 class Heads(nn.Module):
@@ -191,6 +202,8 @@ class Heads(nn.Module):
 
     known_rigs: Tensor
     """Some `rig_signature`s of the rigs that it was fitted or calibrated on."""
+    levelled: Tensor
+    """True for the earlier models, which read `views.levelled` and have no `overall`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -198,23 +211,26 @@ class Heads(nn.Module):
         self.members = nn.ModuleList(ContentsHead() for _ in range(MEMBERS))
         self.wall = WallHead()
         self.floor = nn.Linear(_PROJECTED, 1)
+        """The earlier models have it in place of `overall`."""
+        self.overall = nn.Linear(_SUMMARIES, 1)
+        """It carries over best to a new lab, but is blind to a few grains."""
         self.bench = nn.Linear(MEMBERS * _POOLED + _PROJECTED, 1)
         """What calibration adds to the logit of clear; nothing at first."""
-        nn.init.zeros_(self.bench.weight)
-        nn.init.zeros_(self.bench.bias)
+        for parameter in (*self.floor.parameters(), *self.bench.parameters()):
+            nn.init.zeros_(parameter)
         self.register_buffer("known_rigs", torch.zeros(KNOWN_RIGS, _PROJECTED))
+        self.register_buffer("levelled", torch.tensor(False))
 
     @property
     def compares(self) -> bool:
         """Models from before 0.3.0 know no references, crust, layers or level."""
         return bool(self.members[0].get_parameter("comparison.along.weight").any())
 
-    def see(self, projected: Tensor) -> Seen:
+    def see(self, features: Features) -> Seen:
+        projected = features.patches
         readings = [member(projected) for member in self.members]
         mean = Reading(*(torch.stack(field).mean(0) for field in zip(*readings, strict=True)))
         floor = floor_of(projected)
-        # A plain linear look at the floor carries over well to a new rig. It is blind to a few
-        # grains, so its say is limited.
         clear = 0.8 * mean.clear + 0.4 * self.floor(floor)[:, 0].clamp(-3, 3)
         pooled = torch.cat([*(reading.pooled for reading in readings), floor], 1)
         crust, layers = self.wall(projected).unbind(-1)
@@ -224,11 +240,11 @@ class Heads(nn.Module):
             layers=(mean.layers + 2 * layers) / 3,
             pooled=pooled,
         )
-        return Seen(projected, readings, joint)
+        return Seen(features, readings, joint, self.overall(features.summaries)[:, 0])
 
     def compare(self, look: Seen, blank: Seen, solid: Seen | None) -> float:
         """The logit of clear, from the differences alone, framing by framing."""
-        framings = len(look.patches)
+        framings = len(look.overall)
         given = torch.tensor([[True, solid is not None]]).float()
         logits = []
         for n, member in enumerate(self.members):
@@ -238,4 +254,4 @@ class Heads(nn.Module):
         return float(torch.stack(logits).mean())
 
     def familiarity(self, look: Seen) -> float:
-        return float((self.known_rigs @ rig_signature(look.patches[:1])[0]).max())
+        return float((self.known_rigs @ rig_signature(look.features.patches[:1])[0]).max())

@@ -26,7 +26,7 @@ class Int8Backbone:
     """Rounding the weights takes a moment, so nothing is cached on disk."""
 
     def __init__(self, blocks: Collection[int]) -> None:
-        """`blocks` are all that `patches` will be asked for."""
+        """`blocks` are all that `tokens` will be asked for."""
         weights = load_file(weights_file())
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
@@ -37,11 +37,11 @@ class Int8Backbone:
         self._learnt_positions = torch.tensor(weights["pos_embed"][0])
         self._positions = cache(self._resample_positions)
 
-    def patches(self, images: Sequence[Pixels], blocks: Sequence[int]) -> Tensor:
+    def tokens(self, images: Sequence[Pixels], blocks: Sequence[int]) -> Tensor:
         # One at a time: a batch would share its rounding, and so sway each image's features.
-        return torch.from_numpy(np.stack([self._grid(image, blocks) for image in images]))
+        return torch.from_numpy(np.stack([self._of_one(image, blocks) for image in images]))
 
-    def _grid(self, image: Pixels, blocks: Sequence[int]) -> Floats:
+    def _of_one(self, image: Pixels, blocks: Sequence[int]) -> Floats:
         rows, columns = image.shape[0] // PATCH, image.shape[1] // PATCH
         patches = image.reshape(rows, PATCH, columns, PATCH, 3).swapaxes(1, 2)
         inputs = {
@@ -49,7 +49,7 @@ class Int8Backbone:
             "positions": self._positions(rows, columns),
         }
         taps = self._session.run([f"block {number}" for number in blocks], inputs)
-        return np.concatenate(taps, -1)[0, 1:].reshape(rows, columns, -1)
+        return np.concatenate(taps, -1)[0]
 
     def _resample_positions(self, rows: int, columns: int) -> Floats:
         """As timm does it; importing timm would double the time that loading takes."""

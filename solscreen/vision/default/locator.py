@@ -10,7 +10,7 @@ from solscreen.titration.verdict import Box
 from solscreen.vision.backend import Pixels
 from solscreen.vision.boxes import Region, area, overlap, reading_order, shared_area, stands_beside
 from solscreen.vision.default import locator_head, views
-from solscreen.vision.default.backbone import Backbone
+from solscreen.vision.default.backbone import Backbone, patch_grid
 from solscreen.vision.default.locator_head import CLOSE, LOCATOR_BLOCKS, OUTWARDS, WIDE, LocatorHead
 
 _WORTH_A_LOOK = 0.15
@@ -104,7 +104,7 @@ class Locator:
         view = views.cut(
             pixels, region, locator_head.view_size((right - left) / (bottom - top), grids)
         )
-        grid = self._backbone.patches([view], LOCATOR_BLOCKS)
+        grid = patch_grid(self._backbone, view, LOCATOR_BLOCKS)[None]
         logits, distances = self._head(grid)
         rows, columns = grid.shape[1:3]
         corner = torch.tensor([left, top] * 2)

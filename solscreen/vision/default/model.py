@@ -28,8 +28,11 @@ def write_heads(folder: Path, heads: Heads, card: Mapping[str, Any]) -> None:
 
 
 def _migrated(weights: dict[str, Tensor], heads: Heads) -> dict[str, Tensor]:
-    """Folders of 0.1.0 and 0.2.0 hold a locator, and lack parts that have no say at zero."""
-    if "locator.prototypes" not in weights:
+    """Earlier folders lack parts that have no say at zero. Some also hold a locator."""
+    if "levelled" in weights:
         return weights
     blank = {name: torch.zeros_like(tensor) for name, tensor in heads.state_dict().items()}
-    return {name: weights.get(name, zeros) for name, zeros in blank.items()}
+    if "locator.prototypes" in weights:
+        weights = {name: weights.get(name, zeros) for name, zeros in blank.items()}
+    overall = {name: zeros for name, zeros in blank.items() if name.startswith("overall.")}
+    return weights | overall | {"levelled": torch.tensor(True)}

@@ -73,7 +73,7 @@ def foot_and_body(box: Region) -> list[tuple[Region, tuple[int, int]]]:
 
 
 def contents_views(pixels: Pixels, box: Region) -> list[Pixels]:
-    return [_levelled(cut(pixels, region, size)) for region, size in foot_and_body(box)]
+    return [cut(pixels, region, size) for region, size in foot_and_body(box)]
 
 
 def second_views(pixels: Pixels, box: Region) -> list[list[Pixels]]:
@@ -85,8 +85,8 @@ def second_views(pixels: Pixels, box: Region) -> list[list[Pixels]]:
     return [[view[:, ::-1] for view in seen] for seen in (higher, lower)]
 
 
-def _levelled(view: Pixels) -> Pixels:
-    """With brightness, contrast and colour evened out, so that lamp and dye matter less."""
+def levelled(view: Pixels) -> Pixels:
+    """With brightness, contrast and colour evened out, as the earlier models expect it."""
     centred = view - np.array(cv2.mean(view)[:3], np.float32)
     grey = centred @ np.full((3, 1), 1 / 3, np.float32)
     colour = centred - grey

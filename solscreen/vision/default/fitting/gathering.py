@@ -14,13 +14,10 @@ from torch import Tensor
 
 from solscreen.vision.default.backbone import Backbone
 from solscreen.vision.default.fitting.real_shots import Photograph, real_shots
-from solscreen.vision.default.fitting.rendered_shots import rendered_shots
+from solscreen.vision.default.fitting.rendered_shots import FIRST_SCENE, rendered_shots
 from solscreen.vision.default.fitting.vials import PER_RIG, Shot, Vials, described, joined
-from solscreen.vision.default.heads import KEPT_PER_BLOCK, Projection, contents_patches
+from solscreen.vision.default.heads import KEPT_PER_BLOCK, Projection, contents_features
 from solscreen.vision.examples import fingerprint
-
-FIRST_SCENE = 100_000
-"""Rendered scenes with lower seeds are left for tests and benchmarks."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -30,8 +27,6 @@ Result = TypeVar("Result")
 class Gathered:
     projection: Projection
     rendered: Vials
-    walls: Vials
-    """More rendered ones, most with a crust or two layers."""
     photographs: Sequence[Photograph]
     real: Sequence[Vials]
     """One entry per photograph."""
@@ -44,14 +39,10 @@ def gather(
         return rendered_shots(scene, np.random.default_rng([seed, scene]))
 
     def sample(scene: int) -> Tensor:
-        return contents_patches(backbone, [shot.views for shot in shots_of(scene)[:2]])
+        return contents_features(backbone, [shot.views for shot in shots_of(scene)[:3:2]]).patches
 
     def rendered(scene: int) -> Vials:
         return described(shots_of(scene), backbone, projection)
-
-    def with_walls(scene: int) -> Vials:
-        shots = rendered_shots(scene, np.random.default_rng([seed, scene]), walls=True)
-        return described(shots, backbone, projection)
 
     def real(photo: Photograph) -> Vials:
         rng = np.random.default_rng([seed, int(fingerprint(photo.example.image), 16), *photo.box])
@@ -59,13 +50,11 @@ def gather(
         return described(real_shots(photo, others, rng), backbone, projection)
 
     scenes = range(FIRST_SCENE, FIRST_SCENE + renderings // PER_RIG)
-    more_scenes = range(scenes.stop, scenes.stop + len(scenes) // 8 + 1)
     samples = in_parallel("Principal components", sample, scenes[:120])
     projection = _principal_components(torch.cat(samples).flatten(0, 1))
     return Gathered(
         projection,
         joined(in_parallel("Rendered vials", rendered, scenes)),
-        joined(in_parallel("Crusts and layers", with_walls, more_scenes)),
         photographs,
         in_parallel("Real vials", real, photographs),
     )

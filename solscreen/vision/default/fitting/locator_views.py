@@ -12,7 +12,7 @@ from torch import Tensor
 
 from solscreen.vision.backend import Pixels
 from solscreen.vision.default import locator_head, views
-from solscreen.vision.default.backbone import PATCH, Backbone
+from solscreen.vision.default.backbone import PATCH, Backbone, patch_grid
 from solscreen.vision.default.fitting.locator_scenes import Scene, rephotographed
 from solscreen.vision.default.locator_head import CLOSE, LOCATOR_BLOCKS, OUTWARDS, WIDE, view_size
 
@@ -28,7 +28,7 @@ class Lesson(NamedTuple):
 
 def lesson(backbone: Backbone, scene: Scene, rng: Generator) -> Lesson:
     view, boxes = view_of(scene, rng)
-    grid = backbone.patches([view], LOCATOR_BLOCKS)[0].bfloat16()
+    grid = patch_grid(backbone, view, LOCATOR_BLOCKS).bfloat16()
     rows, columns, _ = grid.shape
     return Lesson(grid, *_targets(boxes / PATCH, rows, columns, scene.to_shoulder))
 

@@ -23,7 +23,7 @@ from solscreen.vision.judging import judge_image
 @dataclass(frozen=True)
 class Recipe:
     seed: int = 0
-    renderings: int = 7200
+    renderings: int = 10_800
     bfloat16: bool = False
     """Faster on a processor that has it, and much slower on one that does not."""
 

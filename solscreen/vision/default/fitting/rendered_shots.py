@@ -1,5 +1,7 @@
 """Rendered vials to fit on, a few from each of many rigs."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import cv2
@@ -8,43 +10,44 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from solscreen.rendering.chance import any_hue, log_uniform
+from solscreen.rendering.chance import any_hue, log_uniform, sometimes
 from solscreen.rendering.contents import WHITE, Contents
 from solscreen.rendering.render import Rendered, render
 from solscreen.rendering.rigs import another_vial, random_scene
 from solscreen.rendering.sampling import random_contents
 from solscreen.rendering.scene import Scene, bench_scene
-from solscreen.titration.verdict import Box
+from solscreen.titration.verdict import Box, floor_share
 from solscreen.vision.boxes import Region
 from solscreen.vision.default import views
 from solscreen.vision.default.backbone import PATCH
 from solscreen.vision.default.fitting import variations
 from solscreen.vision.default.fitting.vials import PER_RIG, UNKNOWN, Facts, Shot
 
+FIRST_SCENE = 100_000
+"""Rendered scenes with lower seeds are left for tests and benchmarks."""
 _TOO_LITTLE = 0.02
 """As a share of the vessel's capacity."""
 _PLENTY_MG_ML = 2.0
 """Per mL of capacity."""
 
 
-def rendered_shots(seed: int, rng: Generator, *, walls: bool = False) -> list[Shot]:
-    """With `walls`, most have a crust or two layers, which are rare otherwise."""
-    on_bench = rng.random() < 0.22
-    scene = bench_scene(seed) if on_bench else random_scene(seed)
-    with_cap, low_part = rng.random() < 0.35, not on_bench and rng.random() < 0.07
+def rendered_shots(seed: int, rng: Generator) -> list[Shot]:
+    is_titration = rng.random() < 0.6
+    on_bench = rng.random() < (0.3 if is_titration else 0.1)
+    scene = bench_scene(seed) if on_bench else _scene(rng, only_vials=is_titration)
+    with_cap = rng.random() < (0.1 if is_titration else 0.35)
+    low_part = not is_titration and rng.random() < 0.07
+    series = _titration(scene, rng) if is_titration else _assorted(scene, rng)
     framing, shots = rng.integers(2**31), []
-    for number in range(PER_RIG * seed, PER_RIG * (seed + 1)):
-        if not on_bench and rng.random() < 0.4:
+    for number, contents in enumerate(series, start=PER_RIG * seed):
+        if not on_bench and rng.random() < 0.3:
             scene = another_vial(scene, number)
-        contents = _for_bench(number, rng) if on_bench else random_contents(number, scene.vial)
-        if walls and number % PER_RIG:
-            contents = _crust_or_layers(scene, rng)
-        rendered, contents = _if_visible(scene, contents, number, 0.001 if on_bench else 0.004)
+        rendered, contents = _if_visible(scene, contents, number, 0.001 if on_bench else 0.003)
         box = rendered.outer_box if with_cap else rendered.box
-        facts = _facts(rendered, contents, scene)
+        facts = _facts(rendered, contents, scene)._replace(in_series=is_titration)
         if low_part:
             box, facts = _low_part(box, facts, rendered)
-        if rng.random() < 0.04:
+        if rng.random() < 0.025:
             box, facts = variations.cut_short(rendered.box, rng), Facts(footless=1)
         region = variations.misplace(box, np.random.default_rng(framing), rng)
         fill = min(1.0, facts.fill * (box[2] - box[0]) / (region[3] - region[1]))
@@ -54,29 +57,70 @@ def rendered_shots(seed: int, rng: Generator, *, walls: bool = False) -> list[Sh
     return shots
 
 
+def _scene(rng: Generator, *, only_vials: bool) -> Scene:
+    while True:
+        scene = random_scene(FIRST_SCENE + int(rng.integers(2**30)))
+        if not only_vials or scene.vial.kind == "20 mL":
+            return scene
+        if scene.vial.kind.endswith("mL") and rng.random() < 0.4:
+            return scene
+
+
+def _assorted(scene: Scene, rng: Generator) -> list[Contents]:
+    """Crusts and layers are rare otherwise, so every rig gets one or two."""
+    usual = PER_RIG - int(rng.integers(1, 3))
+    contents = [random_contents(int(rng.integers(2**31)), scene.vial) for _ in range(usual)]
+    return contents + [_crust_or_layers(scene, rng) for _ in range(PER_RIG - usual)]
+
+
 def _crust_or_layers(scene: Scene, rng: Generator) -> Contents:
     while True:
         contents = random_contents(int(rng.integers(2**31)), scene.vial)
-        if contents.upper_ml or (contents.crust_mg and rng.random() < 0.5):
+        if contents.upper_ml or contents.crust_mg:
             return contents
 
 
-def _for_bench(seed: int, rng: Generator) -> Contents:
-    """On the simulator's rig the last traces decide a run, and so get most examples."""
-    if rng.random() < 0.3:
-        return replace(random_contents(seed), stirring=False)
-    colour = WHITE if rng.random() < 0.5 else any_hue(rng, (0.3, 1.0), (0.7, 1.0))
-    red, green, blue = (1 - rng.uniform(0.05, 0.8) * (1 - np.array(colour))).tolist()
-    solid_mg = log_uniform(rng, 0.25, 8 if rng.random() < 0.55 else 2000)
-    return Contents(
-        liquid_ml=log_uniform(rng, 0.6, 20),
-        solid_mg=solid_mg if rng.random() < 0.6 else 0.0,
-        grain_um=rng.uniform(100, 220),
-        suspended=rng.uniform(0.02, 0.6),
-        solid_colour=colour,
-        liquid_colour=(red, green, blue),
-        layout_seed=seed,
-    )
+def _titration(scene: Scene, rng: Generator) -> Iterator[Contents]:
+    """A blank, then one solid in many amounts. The last traces decide a run, so most are those.
+
+    The fill and the solution's colour are drawn apart from the amount, and so say nothing of it.
+    """
+    size = scene.vial.capacity_ml / 20
+    colour = WHITE if rng.random() < 0.55 else any_hue(rng, (0.2, 1.0), (0.5, 1.0))
+    grain_um, glassy = log_uniform(rng, 10, 600), sometimes(rng, 0.5, 0.0, 0.85)
+    suspended = 0.9 * math.exp(-log_uniform(rng, 0.6, 2.5) * (grain_um / 150) ** 2)
+
+    def solution(strength: float) -> Contents:
+        red, green, blue = (1 - strength * (1 - part) for part in colour)
+        return Contents(
+            liquid_ml=size * log_uniform(rng, 0.8, 20),
+            solid_mg=0.0,
+            grain_um=grain_um,
+            suspended=suspended * rng.uniform(0.6, 1),
+            solid_colour=colour,
+            liquid_colour=(red, green, blue),
+            translucency=glassy,
+            layout_seed=int(rng.integers(2**31)),
+        )
+
+    yield solution(0.0)
+    for number in range(1, PER_RIG):
+        look, kind = solution(rng.triangular(0.05, 0.8, 0.85)), rng.random()
+        least_mg, most_mg = (0.3, 10) if rng.random() < 0.42 else (5, 1000)
+        solid_mg = log_uniform(rng, least_mg, most_mg * floor_share(20 * size))
+        if number == 1 or kind < 0.1:
+            yield look
+        elif kind < 0.16:
+            dry_mg = size * log_uniform(rng, 5, 1500) * (rng.random() < 0.8)
+            yield replace(look, liquid_ml=0.0, solid_mg=dry_mg, suspended=0.0)
+        elif kind < 0.19:
+            liquid_ml = min(look.liquid_ml, 16 * size)
+            yield replace(look, liquid_ml=liquid_ml, crust_mg=size * log_uniform(rng, 3, 80))
+        elif kind < 0.22:
+            lower_ml, upper_ml = size * rng.uniform(1.5, 10, 2)
+            yield replace(look, liquid_ml=lower_ml, upper_ml=upper_ml)
+        else:
+            yield replace(look, solid_mg=solid_mg)
 
 
 def _if_visible(
@@ -101,7 +145,7 @@ def _facts(rendered: Rendered, contents: Contents, scene: Scene) -> Facts:
     facts = Facts(
         clear=1 if contents.clear else UNKNOWN,
         dry=dry,
-        solid_mg=contents.solid_mg * 20 / scene.vial.capacity_ml,
+        solid_mg=contents.solid_mg / floor_share(scene.vial.capacity_ml),
         crust=contents.crust_mg > 0,
         layers=contents.upper_ml > 0,
         fill=rendered.level or 0.0,

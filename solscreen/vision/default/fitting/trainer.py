@@ -17,21 +17,22 @@ from solscreen.vision.default.fitting.vials import PER_RIG, UNKNOWN, Facts, Vial
 from solscreen.vision.default.heads import (
     KNOWN_RIGS,
     ContentsHead,
+    Features,
     Heads,
     WallHead,
     amount_of,
-    floor_of,
     rig_signature,
 )
 
-_RENDERED_RIGS, _REAL_RIGS = 4, 4
+_RENDERED_RIGS, _REAL_RIGS = 3, 3
 """In each batch."""
-_FIRST_STEPS, _SECOND_STEPS = 0.45, 0.2
+_FIRST_STEPS, _SECOND_STEPS = 0.3, 0.08
 """Per rendered vial."""
-_FIRST_DROPPED, _SECOND_DROPPED = 0.3, 0.45
+_FIRST_DROPPED, _SECOND_DROPPED = 0.25, 0.25
 """The share of the features that each rig in a batch goes without."""
-_RIG_NOISE = 0.25
+_RIG_NOISE = 0.15
 """Added to all features of a rig alike, as an unknown backdrop would be."""
+_PLAIN_MG, _OVERALL_RENDERINGS = 20, 4000
 
 
 class Trainer:
@@ -46,6 +47,7 @@ class Trainer:
         self._fit_members(
             self._rendered_only, self._rendered_batch, _FIRST_STEPS, 4e-3, _FIRST_DROPPED
         )
+        self._rendered_only.wall = self._fit_wall(WallHead(), self._rendered_batch, _FIRST_STEPS)
         self._real = [self._spare_dry(photograph) for photograph in gathered.real]
 
     def _rendered_batch(self, rng: Generator, rigs: int = _RENDERED_RIGS + _REAL_RIGS) -> Vials:
@@ -57,7 +59,8 @@ class Trainer:
         """Tables label a nearly empty vial dissolved. The rendered stage knows it for dry."""
         facts, wet = photograph.facts.clone(), photograph.fact("dry") == 0
         if wet.any():
-            seen = self._rendered_only.see(photograph.patches[wet].float())
+            features = Features(photograph.patches[wet].float(), photograph.summaries[wet])
+            seen = self._rendered_only.see(features)
             if seen.reading.dry.mean() > -1:
                 facts[:, Facts._fields.index("dry")] = UNKNOWN
         return photograph._replace(facts=facts)
@@ -72,36 +75,40 @@ class Trainer:
         def batch(rng: Generator) -> Vials:
             return joined([self._rendered_batch(rng, _RENDERED_RIGS), *draw(_REAL_RIGS, rng)])
 
-        self._fit_members(heads, batch, _SECOND_STEPS, 3e-3, _SECOND_DROPPED)
-        self._fit_floor(heads.floor, real, draw.shares)
-        heads.wall = self._fit_wall(draw)
+        self._fit_members(heads, batch, _SECOND_STEPS, 2e-3, _SECOND_DROPPED)
+        self._fit_overall(heads.overall, real, draw.shares)
+        self._fit_wall(heads.wall, batch, _SECOND_STEPS / 2)
         heads.known_rigs = self._known_rigs(real)
         return heads.requires_grad_(False)
 
     def _known_rigs(self, real: Sequence[Vials]) -> Tensor:
         rendered = self._gathered.rendered
         plain = torch.cat([rig_signature(each.patches[:1]) for each in real])
-        bench = rig_signature(rendered.patches[(rendered.rigs < 0).nonzero()[: KNOWN_RIGS // 3, 0]])
+        on_bench = (rendered.rigs < 0).nonzero()[:: PER_RIG + 1, 0]
+        bench = rig_signature(rendered.patches[on_bench[: KNOWN_RIGS // 3]])
         spread = torch.linspace(0, len(plain) - 1, KNOWN_RIGS - len(bench)).long()
         return torch.cat([bench, plain[spread]])
 
-    def _fit_floor(self, layer: nn.Linear, real: Sequence[Vials], shares: Sequence[float]) -> None:
-        """Rendered vials count for little here, and those with only a trace not at all."""
+    def _fit_overall(
+        self, layer: nn.Linear, real: Sequence[Vials], shares: Sequence[float]
+    ) -> None:
+        """Rendered vials count for less here, and those with only a trace not at all."""
         rendered = self._gathered.rendered
-        plain = (rendered.fact("clear") == 1) | (rendered.fact("solid_mg") > 20)
+        wet_and_clear = (rendered.fact("clear") == 1) & (rendered.fact("dry") == 0)
+        plain = (wet_and_clear | (rendered.fact("solid_mg") > _PLAIN_MG)).float()
+        plain[_OVERALL_RENDERINGS:] = 0
         weights = [
             torch.full(each.rigs.shape, share / len(each.rigs))
             for each, share in zip(real, shares, strict=True)
         ]
+        weight = torch.cat([*weights, 0.6 * plain / plain.sum().clamp(min=1)])
         clear = torch.cat([each.fact("clear") for each in (*real, rendered)])
-        slope, offset = fit_logistic(
-            torch.cat([floor_of(each.patches) for each in (*real, rendered)]),
-            clear.nan_to_num(),
-            weights=torch.cat([*weights, 0.4 * plain / len(plain)]) * ~clear.isnan(),
-            penalty=1e-4,
-        )
-        # Halved, since it is too sure of itself on a rig of low contrast.
-        layer.load_state_dict({"weight": slope[None] / 2, "bias": offset[None] / 2})
+        used = (weight > 0) & ~clear.isnan()
+        inputs = torch.cat([each.summaries for each in (*real, rendered)])[used]
+        weight, clear, spread = weight[used], clear[used], inputs.std(0)
+        weight /= torch.where(clear == 1, weight @ clear, weight @ (1 - clear))
+        slope, offset = fit_logistic(inputs / spread, clear, weight, penalty=4e-4)
+        layer.load_state_dict({"weight": (slope / spread)[None], "bias": offset[None]})
 
     def _fit_members(
         self,
@@ -111,7 +118,7 @@ class Trainer:
         rate: float,
         dropped: float,
     ) -> None:
-        steps = max(10, round(per_vial * len(self._gathered.rendered.rigs)))
+        steps = self._steps(per_vial)
         for number, head in enumerate(heads.members):
             assert isinstance(head, ContentsHead)
             rng = np.random.default_rng([self._seed, number, steps])
@@ -121,20 +128,23 @@ class Trainer:
             )
         heads.eval()
 
-    def _fit_wall(self, draw: RealDraw) -> WallHead:
+    def _fit_wall(
+        self, head: WallHead, batch: Callable[[Generator], Vials], per_vial: float
+    ) -> WallHead:
         rng = np.random.default_rng(self._seed)
         torch.manual_seed(self._seed)
-        head, walls = WallHead(), self._gathered.walls
 
         def loss() -> Tensor:
-            rare = walls.taken(rendered_rows(len(walls.rigs), 3, rng))
-            vials = joined([rare, self._rendered_batch(rng, 3), *draw(2, rng)])
+            vials = batch(rng)
             truth = torch.stack([vials.fact("crust"), vials.fact("layers")], 1)
             seen = head(self._disturbed(vials, _FIRST_DROPPED))
             return _where_known(binary_cross_entropy_with_logits, seen, truth)
 
-        self._descend(head, loss, max(10, len(walls.rigs) * 3 // 2), 4e-3)
+        self._descend(head, loss, self._steps(per_vial), 3e-3)
         return head
+
+    def _steps(self, per_vial: float) -> int:
+        return max(10, round(per_vial * len(self._gathered.rendered.rigs)))
 
     def _descend(
         self, head: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float
@@ -165,6 +175,7 @@ class Trainer:
         blanks, solids, given = references_in(vials)
         compared = head.compare(seen, seen.hidden[blanks], seen.hidden[solids], given)
         clear = 0.005 + 0.99 * vials.fact("clear")
+        amount = amount_of(vials.fact("solid_mg"))
 
         def logistic(logits: Tensor, truth: Tensor) -> Tensor:
             return _where_known(binary_cross_entropy_with_logits, logits, truth)
@@ -178,9 +189,19 @@ class Trainer:
             + logistic(seen.crust, vials.fact("crust"))
             + logistic(seen.layers, vials.fact("layers"))
             + 2 * logistic(seen.maps, vials.maps)
-            + 0.4 * _where_known(_distance, seen.amount, amount_of(vials.fact("solid_mg")))
+            + 0.4 * _where_known(_distance, seen.amount, amount)
+            + 0.5 * _unevenness(seen.amount - amount, vials)
             + 3 * _where_known(l1_loss, seen.fill, vials.fact("fill"))
         )
+
+
+def _unevenness(errors: Tensor, vials: Vials) -> Tensor:
+    """A run follows one solid, so its measure may be off if it is off alike for every amount."""
+    counts = (vials.fact("in_series") == 1) & (vials.fact("solid_mg") > 0)
+    by_rig = torch.where(counts & (vials.fact("dry") == 0), errors, UNKNOWN).view(-1, PER_RIG)
+    first, second = torch.triu_indices(PER_RIG, PER_RIG, 1)
+    apart = by_rig[:, first] - by_rig[:, second]
+    return _where_known(_distance, apart, 0 * apart.detach())
 
 
 def _distance(seen: Tensor, truth: Tensor) -> Tensor:

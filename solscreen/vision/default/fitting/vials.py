@@ -9,10 +9,10 @@ from torch import Tensor
 
 from solscreen.vision.backend import Pixels
 from solscreen.vision.default.backbone import Backbone
-from solscreen.vision.default.heads import PATCHES, Projection, contents_patches
+from solscreen.vision.default.heads import PATCHES, Projection, contents_features
 
 UNKNOWN = math.nan
-PER_RIG = 4
+PER_RIG = 6
 """Rendered vials, and those in a batch, come in runs of this many from one rig."""
 
 
@@ -25,6 +25,8 @@ class Facts(NamedTuple):
     crust: float = UNKNOWN
     layers: float = UNKNOWN
     fill: float = UNKNOWN
+    in_series: float = 0
+    """It holds the same kind of solid as the others of its rig that say so."""
 
 
 class Shot(NamedTuple):
@@ -40,6 +42,7 @@ class Vials(NamedTuple):
     """Many shots, once they have passed through the backbone."""
 
     patches: Tensor
+    summaries: Tensor
     facts: Tensor
     rigs: Tensor
     maps: Tensor
@@ -53,8 +56,9 @@ class Vials(NamedTuple):
 
 def described(shots: Sequence[Shot], backbone: Backbone, projection: Projection) -> Vials:
     seen, facts, rigs, maps = zip(*shots, strict=True)
-    patches = projection(contents_patches(backbone, seen)).bfloat16()
-    return Vials(patches, torch.tensor(facts).float(), torch.tensor(rigs), torch.stack(maps))
+    patches, summaries = projection(contents_features(backbone, seen))
+    known = torch.tensor(facts).float(), torch.tensor(rigs), torch.stack(maps)
+    return Vials(patches.bfloat16(), summaries, *known)
 
 
 def joined(parts: Sequence[Vials]) -> Vials:
