@@ -36,6 +36,7 @@ def bench_frames(seed):
     others = {
         "crust": Contents(fill / 2, 0, crust_mg=log_uniform(rng, 5, 60), layout_seed=seed),
         "two layers": Contents(4, 0, upper_ml=fill / 2 + 2, liquid_colour=tint, layout_seed=seed),
+        "glassy bed": Contents(fill, 300, 300, 0.001, colour, tint, translucency=0.9),
         "dry powder": Contents(0, log_uniform(rng, 5, 4000), suspended=0, layout_seed=seed),
     }
     for kind, contents in others.items():

@@ -5,7 +5,7 @@ import pytest
 
 from solscreen.rendering.contents import WHITE, Contents
 from solscreen.rendering.render import render, render_background
-from solscreen.rendering.rigs import another_vial, random_scene
+from solscreen.rendering.rigs import another_vial, random_scene, unseen_scene
 from solscreen.rendering.scene import bench_scene
 from solscreen.titration.verdict import NEEDS_BLANK, State
 from solscreen.vision.backend import Picture, References
@@ -52,6 +52,16 @@ def test_a_trace_is_solid_though_it_is_far_nearer_to_the_blank_than_to_a_bed(bac
     references = [picture(0, 9)], [picture(500, 3)]
     states = [judged(backend, picture(mg), *references).state for mg in (0, 1)]
     assert states == [State.DISSOLVED, State.UNDISSOLVED]
+
+
+def test_a_haze_that_measures_as_more_than_the_solid_reference_is_undissolved(backend):
+    def on_foil(seed, contents):
+        rendered = render(another_vial(unseen_scene(1006), seed), contents, seed)
+        return Picture(rendered.pixels, rendered.box)
+
+    blank, trace = on_foil(10060, Contents(3, 0)), on_foil(10061, Contents(3, 2))
+    haze = on_foil(10062, Contents(2.8, 39, grain_um=54, suspended=0.75, translucency=0.6))
+    assert judged(backend, haze, [blank], [trace]).state is State.UNDISSOLVED
 
 
 @pytest.mark.parametrize("wrong_mg", [2, 200])

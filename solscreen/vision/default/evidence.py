@@ -17,6 +17,8 @@ _FAMILIAR = (0.65, 0.73)
 """From a rig that is like none that was fitted on, to one that was."""
 _SUSPECT_BLANK = -3.0
 """A blank that reads as more solid than this may be wrongly labelled."""
+_TRACE = 2.0
+"""About 3 mg, as an amount."""
 
 
 class Evidence(NamedTuple):
@@ -64,6 +66,8 @@ def _against(heads: Heads, look: Seen, blank: Seen, solid: Seen | None) -> float
         # A last trace is nearer to a blank than to a bed, so nearness counts little for clear.
         nearer = math.log(_distance(look, solid) / _distance(look, blank))
         clear += float(np.clip(2.3 * nearer, -1.2, 0.45))
+        # A haze can be far from both, and yet measure as more than the vial with solid does.
+        clear -= max(0.0, _amount(look) - max(_amount(solid), _amount(blank) + 1, _TRACE))
     return min(clear, max(_closely(look), 0.0)) if _closely(blank) < _SUSPECT_BLANK else clear
 
 
@@ -73,6 +77,10 @@ def _closely(seen: Seen) -> float:
 
 def _overall(seen: Seen) -> float:
     return float(seen.overall.mean())
+
+
+def _amount(seen: Seen) -> float:
+    return float(seen.reading.amount.mean())
 
 
 def _distance(look: Seen, other: Seen) -> float:
