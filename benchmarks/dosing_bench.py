@@ -16,7 +16,7 @@ from solscreen.titration.questions import NO, YES, Question, Topic
 from solscreen.titration.result import Result, bracket, find_end_point
 from solscreen.titration.verdict import State, Verdict, solid_of
 
-FrameJudge = Callable[[Vial], Verdict]
+Eye = Callable[[Vial], Verdict]
 
 DOSE_S = 10.0
 """Counted for each dose, beside the stirring and settling."""
@@ -62,7 +62,7 @@ class Trial:
 
 
 def titrate(
-    protocol: TitrationSettings, vial: Vial, eye: FrameJudge, history: History | None = None
+    protocol: TitrationSettings, vial: Vial, eye: Eye, history: History | None = None
 ) -> Trial:
     """By hand, a chemist says whether it is clear. Any other question ends the run."""
     mass_mg, history, seconds = vial.sample.mass_mg, history or History(), 0.0
@@ -93,7 +93,7 @@ def titrate(
     return Trial(len(history.steps), seconds, frames, result, truth)
 
 
-def scripted_eye(seed: int) -> FrameJudge:
+def scripted_eye(seed: int) -> Eye:
     """Sees the mass through a scale that is bent, biased and noisy in ways of its own."""
     chance = random.Random(f"eye {seed}")
     gain, power = math.exp(chance.uniform(-0.5, 0.7)), chance.uniform(0.8, 1.35)
@@ -114,7 +114,7 @@ def scripted_eye(seed: int) -> FrameJudge:
     return eye
 
 
-def drifting_eye(seed: int) -> FrameJudge:
+def drifting_eye(seed: int) -> Eye:
     """A scripted eye that thick haze saturates, whose gain drifts, and whose errors persist."""
     chance, plain = random.Random(f"drift {seed}"), scripted_eye(seed)
     ceiling, thinning = math.exp(chance.uniform(-0.7, 1.1)), chance.uniform(0, 0.3)
@@ -132,7 +132,7 @@ def drifting_eye(seed: int) -> FrameJudge:
     return eye
 
 
-def blind_eye(seed: int) -> FrameJudge:
+def blind_eye(seed: int) -> Eye:
     """Tells solid from clear, and gives no measure."""
     plain = scripted_eye(seed)
     return lambda vial: Verdict(plain(vial).state)
