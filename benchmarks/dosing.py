@@ -127,7 +127,7 @@ def report(name: str, trials: dict[int, Trial]) -> None:
 
 
 def time_step_200() -> None:
-    protocol, history = TitrationSettings(step_percent=1.2), History()
+    protocol, history = TitrationSettings(policy="geometric", step_percent=1.2), History()
     titrate(protocol, Vial(Sample(200, 200 / 1.012**205)), scripted_eye(0), history)
     del history.steps[200:]
     # Another mass, so that nothing is remembered.

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 
 from solscreen.home import Home
-from solscreen.server import images
+from solscreen.runs import models
 from tests.server.lab import REPLAYED
 from tests.support.gauge import Gauge
 from tests.support.postgres import need, new_database
@@ -25,7 +25,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(hook, mon
     from schemathesis.checks import not_a_server_error
     from schemathesis.specs.openapi import checks
 
-    monkeypatch.setattr(images, "load_backend", lambda *_: Gauge())
+    monkeypatch.setattr(models, "load_backend", lambda *_: Gauge())
     known = {"run_id": hook.post("/v1/titrations", json=REPLAYED).json()["id"], "name": "replay"}
     wanted = [
         not_a_server_error,
