@@ -100,7 +100,7 @@ def _copy_rest(connection: Connection, kept: range) -> None:
     def sha256(column):
         return _COPIES.c.id + func.substr(column, 13)
 
-    for name in ("steps", "doses", "brackets"):
+    for name in ("vials", "steps", "doses", "brackets", "original_brackets"):
         copy(name, run_id=run_id)
     copy("images", sha256=sha256)
     copy("frames", "id", id=row_id, run_id=run_id, image_sha256=sha256)
