@@ -122,9 +122,8 @@ class Worker(BaseWorker[BaseJobConfiguration, Any, BaseWorkerResult]):
         for run_id, at in list(offered.items()):
             if time.monotonic() - at > _OFFER_AGAIN_S:
                 offered.pop(run_id, None)
-        busy = set(offered) | set(
-            self.live
-        )  # In this order, since a run passes from one to the other.
+        # Read in this order, since a run passes from the one to the other.
+        busy = set(offered) | set(self.live)
         open_jobs = [job for job in jobs.statuses(store) if job[1] in self._benches]
         to_tend = {
             bench
@@ -133,7 +132,8 @@ class Worker(BaseWorker[BaseJobConfiguration, Any, BaseWorkerResult]):
         }
         for bench in to_tend:
             for run in dispatch.due(store, Rig(store.home, bench), busy):
-                if not store.locks.is_held(f"bench-{bench}") or run.vial.station:
+                # The runs of a rack share its lock.
+                if run.vial.station or not store.locks.is_held(f"bench-{bench}"):
                     offered[run.id] = time.monotonic()
                     self._flow_runs.schedule(run)
                     busy.add(run.id)
